@@ -63,7 +63,7 @@ const (
 	UpgradePreparing UpgradePhase = "Preparing"
 	// UpgradeUpgrading lasts from when the primary is told to begin until the new version serves.
 	UpgradeUpgrading UpgradePhase = "Upgrading"
-	// UpgradeFinishing clones the standbys and gathers statistics.
+	// UpgradeFinishing upgrades the remaining standbys and gathers statistics.
 	UpgradeFinishing UpgradePhase = "Finishing"
 	UpgradeCompleted UpgradePhase = "Completed"
 	// UpgradeFailed means that the upgrade was rolled back. It is tried again after the next edit or requested restart.

@@ -77,6 +77,7 @@ func (a *agent) perform(ctx context.Context, action consensus.Action, outcome *c
 			return a.server.Abort(ctx)
 		}
 		defer a.server.StopArchiving(ctx)()
+		defer a.server.AwaitConsumers(action.AwaitConsumers)()
 		return a.withPoolersPaused(ctx, func() error { return a.server.Stop(ctx) })
 	case consensus.HandOver:
 		defer a.server.StopArchiving(ctx)()
@@ -96,6 +97,11 @@ func (a *agent) perform(ctx context.Context, action consensus.Action, outcome *c
 		return a.provideData(ctx, action, outcome)
 	case consensus.Upgrade:
 		return a.runUpgrade(ctx, action.Attempt, outcome)
+	case consensus.LinkUpgrade:
+		ctx, done := syncutil.CancelWhen(ctx, 0, a.newerTerm(saved.Record.Term), a.stopping.Load, a.silent(saved.Record.Primary.Member))
+		defer done()
+		a.server.ResetFailures()
+		return a.upgrade.Link(ctx, action.Address, saved)
 	case consensus.Abandon:
 		return a.upgrade.Undo(ctx)
 	case consensus.Adopt:

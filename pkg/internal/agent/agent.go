@@ -224,6 +224,7 @@ func (a *agent) httpServer(ctx context.Context) *httpapi.Server {
 		Member: a, Backups: a.archiver, Relay: a.relay,
 		Tenants:      tenants.New(a.db, a.Pod, &a.snapshots, a.Log),
 		UpgradeCheck: upgrade.CheckServer{DB: a.db, Volume: a.volume},
+		UpgradeDelta: upgrade.DeltaHandler(a.volume),
 		Metrics:      metrics.Handler(ctx, a.db, a.volume, &a.snapshots, a.peers.View, a.kube.ReadError, a.queries),
 	}
 }

@@ -47,6 +47,7 @@ func (a *agent) loop(ctx context.Context) error {
 		}
 		plan := a.member.Next(view)
 		a.publish(view, plan)
+		a.upgrade.Tidy(ctx, a.member.Saved(), view.Server.Admitting)
 		if plan.Poll && view.Now-polledAt > pollInterval {
 			polledAt = view.Now
 			a.kube.Reread()
@@ -160,6 +161,9 @@ func (a *agent) maintain(ctx context.Context, view consensus.View, plan consensu
 	}
 	if plan.Writable {
 		a.upgrade.Poll(ctx, record, a.server.Slots())
+	}
+	if following {
+		a.upgrade.PollStandby(ctx, record)
 	}
 	var leader *agentapi.Heartbeat
 	if last := a.peers.LastHeartbeat(record.Primary.Member); following && last != nil && last.Record.Term == record.Term {

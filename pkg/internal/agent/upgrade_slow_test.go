@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/howdah-operator/howdah/pkg/internal/agent/volume"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 )
@@ -16,12 +17,18 @@ func (p *pod) begins(action consensus.Action) func() bool {
 	return func() bool { return p.times(action) > before }
 }
 
+// linking holds once a standby has begun to fill its new data directory.
+func linking(p *pod) func() bool {
+	began := p.begins(consensus.LinkUpgrade{})
+	return func() bool { return began() && p.holds("pgdata/base/*")() }
+}
+
 // upgradeParts names the members by what they do in an upgrade. The rollback standby is the one whose name sorts last.
 func upgradeParts(c *cluster, primary *pod) map[string]*pod {
 	standbys := c.others(primary)
 	parts := map[string]*pod{"primary": primary}
 	if len(standbys) > 0 {
-		parts["cloner"], parts["rollback standby"] = standbys[0], standbys[len(standbys)-1]
+		parts["other standby"], parts["rollback standby"] = standbys[0], standbys[len(standbys)-1]
 	}
 	return parts
 }
@@ -40,12 +47,17 @@ func TestUpgradeWithAKillAtEachStep(t *testing.T) {
 		"the Lease update": {3, "primary", func(p *pod) func() bool {
 			return func() bool { return strings.Contains(p.read("volume/state"), `"upgraded"`) }
 		}},
-		"the adoption":                      {3, "primary", func(p *pod) func() bool { return p.begins(consensus.Adopt{}) }},
-		"the adoption, alone":               {1, "primary", func(p *pod) func() bool { return p.begins(consensus.Adopt{}) }},
-		"the promotion":                     {3, "primary", func(p *pod) func() bool { return p.begins(consensus.Promote{}) }},
-		"the clone":                         {3, "cloner", func(p *pod) func() bool { return p.begins(consensus.Clone{}) }},
+		"the adoption":         {3, "primary", func(p *pod) func() bool { return p.begins(consensus.Adopt{}) }},
+		"the adoption, alone":  {1, "primary", func(p *pod) func() bool { return p.begins(consensus.Adopt{}) }},
+		"the promotion":        {3, "primary", func(p *pod) func() bool { return p.begins(consensus.Promote{}) }},
+		"a standby's shutdown": {3, "other standby", func(p *pod) func() bool { return p.begins(consensus.Stop{}) }},
+		"a standby's links":    {3, "other standby", linking},
+		"a standby's release": {3, "other standby", func(p *pod) func() bool {
+			return func() bool { return strings.Contains(p.read("volume/state"), `"released"`) }
+		}},
+		"erasing the pre-upgrade directory": {3, "other standby", func(p *pod) func() bool { return p.begins(consensus.ErasePreUpgrade{}) }},
 		"keeping the pre-upgrade directory": {3, "rollback standby", func(p *pod) func() bool { return p.begins(consensus.KeepPreUpgrade{}) }},
-		"the only standby's clone":          {2, "rollback standby", func(p *pod) func() bool { return p.begins(consensus.Clone{}) }},
+		"the only standby's links":          {2, "rollback standby", linking},
 	} {
 		t.Run(name, func(t *testing.T) {
 			config := testConfig(tc.members)
@@ -67,18 +79,18 @@ func TestUpgradeRollsBack(t *testing.T) {
 		members int
 		victim  string
 	}{
-		"without the new primary":             {3, "primary"},
-		"without the only member to clone":    {3, "cloner"},
-		"over the only standby's second copy": {2, "primary"},
+		"without the new primary":        {3, "primary"},
+		"without the only other standby": {3, "other standby"},
+		"over the only standby's links":  {2, "primary"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			config := testConfig(tc.members)
 			config.Required = true
 			c := newCluster(t, config)
 			parts := upgradeParts(c, upgradable(c))
-			before, cloning := c.record(), parts["cloner"].begins(consensus.Clone{})
+			before, began := c.record(), linking(parts["other standby"])
 			c.orderUpgrade("first")
-			parts["cloner"].when("the clone", cloning)
+			parts["other standby"].when("the links", began)
 			parts[tc.victim].crash()
 			parts["rollback standby"].when("the rollback", parts["rollback standby"].begins(consensus.RestorePreUpgrade{}))
 			parts[tc.victim].start(17)
@@ -91,6 +103,23 @@ func TestUpgradeRollsBack(t *testing.T) {
 			c.orderUpgrade("second")
 			c.settledOn(17)
 		})
+	}
+}
+
+func TestUpgradeClonesAStandbyThatCrashed(t *testing.T) {
+	config := testConfig(2)
+	config.Required = true
+	c := newCluster(t, config)
+	parts := upgradeParts(c, upgradable(c))
+	standby, clones := parts["rollback standby"], c.clones()
+	kept := standby.begins(consensus.KeepPreUpgrade{})
+	c.orderUpgrade("first")
+	parts["primary"].when("the delta", parts["primary"].holds(volume.UpgradeDeltaName))
+	standby.crash()
+	standby.start(17)
+	c.settledOn(17)
+	if !kept() || c.clones() == clones || !strings.Contains(standby.logged(), "did not shut down cleanly") {
+		t.Error("the standby was not cloned beside its old data")
 	}
 }
 

@@ -76,7 +76,7 @@ func (c *cluster) settledOn(major int) *pod {
 			c.t.Errorf("%s runs %s", p.name, got)
 		}
 		eventually(c.t, func() error {
-			for _, name := range []string{volume.UpgradedName, volume.SupersededName, volume.PreUpgradePrefix} {
+			for _, name := range []string{volume.UpgradedName, volume.SupersededName, volume.UpgradeDeltaName, volume.PreUpgradePrefix} {
 				if left, _ := filepath.Glob(p.path("volume/" + name + "*")); len(left) > 0 && (name != volume.UpgradedName || major == 17 && p == primary) {
 					return fmt.Errorf("%s is left", left)
 				}
@@ -85,6 +85,13 @@ func (c *cluster) settledOn(major int) *pod {
 		})
 	}
 	return primary
+}
+
+func (c *cluster) clones() (count int) {
+	for _, p := range c.members {
+		count += p.times(consensus.Clone{})
+	}
+	return count
 }
 
 // crash ends all of a member's processes at once, as the end of its container does.
@@ -143,9 +150,18 @@ func TestUpgrade(t *testing.T) {
 	before := c.record()
 	c.sql(first.superuser(), `CREATE EXTENSION pg_trgm; CREATE TABLE words WITH (autovacuum_enabled = off) AS SELECT md5(n::text) FROM generate_series(1, 1000) n;
 		CREATE INDEX ON words USING gin (md5 gin_trgm_ops); ALTER DATABASE app SET statement_timeout = '1min'`)
+	clones := c.clones()
 	c.orderUpgrade("first")
 	primary := c.settledOn(17)
-	if !strings.Contains(first.logged(), `"fallback":{"systemID":"`+before.SystemID) || c.members[2].times(consensus.KeepPreUpgrade{})+c.members[1].times(consensus.KeepPreUpgrade{}) != 1 {
+	if c.clones() != clones {
+		t.Error("a standby was cloned, and not upgraded in place")
+	}
+	for _, p := range c.members {
+		if got := c.sql(p.superuser(), "SELECT count(DISTINCT md5) FROM words"); got != "1000" {
+			t.Errorf("%s has %s words", p.name, got)
+		}
+	}
+	if !strings.Contains(first.logged(), `"fallback":{"systemID":"`+before.SystemID) {
 		t.Error("there was no rollback standby")
 	}
 	if after := c.record(); primary != first || after.SystemID == before.SystemID || after.Cause != consensus.CauseUpgraded {

@@ -27,6 +27,14 @@ const (
 	PathSchema    = "/v1/upgrade/schema"
 )
 
+// PathUpgradeDelta is where a primary that has run pg_upgrade offers its standbys what that has made.
+const PathUpgradeDelta = "/v1/upgrade/delta"
+
+// UpgradeDelta opens the delta of the member's last upgrade. It is refused if there is none, as by agents of v0.1.0.
+func (c *Client) UpgradeDelta(ctx context.Context) (io.ReadCloser, error) {
+	return open(ctx, c, http.MethodGet, PathUpgradeDelta, struct{}{})
+}
+
 // Inventory is what an upgrade depends on, other than the schema.
 type Inventory struct {
 	// Extensions maps each one that is installed to a database that has it.
@@ -35,6 +43,10 @@ type Inventory struct {
 	Collations    map[string]string `json:"collations"`
 	LogicalSlots  []string          `json:"logicalSlots,omitempty"`
 	Subscriptions []string          `json:"subscriptions,omitempty"`
+	// ConsumedSlots are the logical slots that pg_upgrade could carry over, since their consumers keep up. FailoverSlots
+	// are those that survive a switchover.
+	ConsumedSlots []string `json:"consumedSlots,omitempty"`
+	FailoverSlots []string `json:"failoverSlots,omitempty"`
 	// UnreadySubscriptions are in the middle of a table's first copy, or lack their replication origin.
 	UnreadySubscriptions []string `json:"unreadySubscriptions,omitempty"`
 	PreparedTransactions int64    `json:"preparedTransactions,omitempty"`

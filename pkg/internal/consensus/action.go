@@ -39,8 +39,9 @@ type (
 	StartStandby struct{}
 	// StartPrimary starts PostgreSQL as the primary of a term that it has led before.
 	StartPrimary struct{ Enforce }
-	// Stop stops PostgreSQL. Unless it is clean, that is a crash.
-	Stop struct{ Clean bool }
+	// Stop stops PostgreSQL. Unless it is clean, that is a crash. With AwaitConsumers, a primary first sends the
+	// consumers of its logical slots all of its WAL.
+	Stop struct{ Clean, AwaitConsumers bool }
 	// HandOver stops a primary so that its standbys get all of its WAL, and moves the label to the successor.
 	// It waits only for the standbys in Answering. If it fails, the primary still runs.
 	HandOver struct {

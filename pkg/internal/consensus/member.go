@@ -46,7 +46,7 @@ func (m *Member) Done(now Time, action Action, outcome Outcome) {
 	m.done(now, action, outcome)
 	m.replica.done(now, action, outcome)
 	m.failover.done(now, action, outcome)
-	m.upgrade.done(action, outcome)
+	m.upgrade.done(now, action, outcome)
 }
 
 // Switchover makes the primary of term hand over, to the named member or else the best one, which it returns.
@@ -128,6 +128,9 @@ func (m *Member) decide(v *View) Action {
 		return m.failover.follow(v)
 	}
 	if action, busy := m.failover.startOrStepDown(v); busy {
+		return action
+	}
+	if action := m.upgrade.endFallbackForOnlyStandby(v); action != nil {
 		return action
 	}
 	if action := m.upgrade.begin(v, len(m.failover.caughtUpStandbys(v, record.Voters))); action != nil {

@@ -70,7 +70,7 @@ func (m *Member) heartbeat(v *View) Heartbeat {
 		m.standbyCluster.completeHeartbeat(v, &h)
 	} else {
 		m.failover.completeHeartbeat(v, &h)
-		h.Failing = m.upgrade.isFailing(v)
+		m.upgrade.completeHeartbeat(v, &h)
 	}
 	return h
 }

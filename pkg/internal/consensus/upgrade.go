@@ -36,8 +36,8 @@ type Upgraded struct {
 	RollbackStandby Voter `json:"keeper,omitzero"`
 }
 
-// PreUpgrade describes the pre-upgrade directory, in which the rollback standby keeps the old system. The zero value
-// means that there is none.
+// PreUpgrade describes the pre-upgrade directory, in which a member keeps the old system. The zero value means that
+// there is none.
 type PreUpgrade struct {
 	SystemID string `json:"systemID"`
 	// Filled is set once the data has moved there, and Restoring before it moves back.
@@ -47,6 +47,10 @@ type PreUpgrade struct {
 	// Starts counts the tries to start the new system.
 	Linked bool `json:"linked,omitempty"`
 	Starts int  `json:"starts,omitempty"`
+	// Spare is set on every standby but the rollback standby. No rollback depends on such a copy.
+	Spare bool `json:"spare,omitempty"`
+	// Released is set before anything changes the directory's files. From then on it can only be erased.
+	Released bool `json:"released,omitempty"`
 }
 
 // KeepsOwnFallback reports whether Adopt must keep the old data directory as the pre-upgrade directory, or may erase it.
@@ -80,6 +84,7 @@ type upgrade struct {
 	running, failed Attempt
 	// failedPrepares counts the failures of PrepareCopy in a row, and failedClones all failures of Clone.
 	failedPrepares, failedClones int
+	linking                      linking
 }
 
 func (u *upgrade) resetTerm() { *u = upgrade{core: u.core, lastProgressAt: u.lastProgressAt} }
@@ -92,7 +97,7 @@ func (u *upgrade) begin(v *View, caughtUpStandbys int) Action {
 		return nil
 	}
 	u.running = v.Upgrade
-	return Stop{Clean: true}
+	return Stop{Clean: true, AwaitConsumers: true}
 }
 
 // next returns this member's next step in an upgrade. Unless it is busy with one, the other protocols decide.
@@ -133,16 +138,24 @@ func (u *upgrade) proposeNewSystem(v *View) Action {
 	return u.updateLease(v, next)
 }
 
-// giveUpSupersededData marks the data of a superseded system for replacement, once there is a primary to copy. The
-// rollback standby does not wait, since it moves that data to its pre-upgrade directory.
+// giveUpSupersededData marks the data of a superseded system for replacement, once there is a primary to copy. A member
+// that may roll back to that data, or link it, does not wait, since it moves the data to its pre-upgrade directory.
 func (u *upgrade) giveUpSupersededData(v *View) Action {
 	saved := &u.saved
+	mayLink := saved.Data == DataConsistent && u.mayLinkFrom(saved.SystemID)
 	switch fallback := saved.Record.Fallback; {
+	case v.Server.Mode != Down && mayLink:
+		return u.stopAtLastCheckpoint(v)
 	case v.Server.Mode != Down:
 		return Stop{}
 	case fallback != nil && fallback.RollbackStandby == saved.Self && fallback.SystemID == saved.SystemID &&
 		saved.Data == DataConsistent:
 		saved.PreUpgrade, u.lastProgressAt = PreUpgrade{SystemID: saved.SystemID}, v.Now
+	case mayLink:
+		saved.PreUpgrade = PreUpgrade{
+			SystemID: saved.SystemID,
+			Spare:    true, //rule:only-rollback-standby-rolls-back
+		}
 	case u.winner(v) == nil:
 		u.reportIfPrimaryStaysAway(v, "its data directory")
 		return nil
@@ -157,8 +170,13 @@ func (u *upgrade) maintainPreUpgrade(v *View) (action Action, busy bool) {
 	record, kept := &saved.Record, saved.PreUpgrade
 	rolledBack := kept.SystemID == record.SystemID
 	switch {
+	case kept.Released: //rule:released-directory-is-not-restored
+		return u.eraseReleased(v)
 	case rolledBack && v.Server.Mode != Down:
 		return Stop{}, true
+	case rolledBack && kept.Spare && kept.Linked && saved.PromotedByHand && !kept.Restoring:
+		saved.PreUpgrade.Released = true // as a primary, it has written to the shared files
+		return u.save(), true
 	case rolledBack && !kept.Restoring:
 		saved.Data, saved.PreUpgrade.Restoring = DataPartial, true
 		return u.save(), true
@@ -167,16 +185,10 @@ func (u *upgrade) maintainPreUpgrade(v *View) (action Action, busy bool) {
 	case !kept.Filled: //rule:rollback-standby-keeps-old-version
 		return KeepPreUpgrade{}, true
 	case record.Fallback == nil || record.Fallback.SystemID != kept.SystemID: //rule:old-version-outlasts-fallback
-		// Until the new system has a second copy, this is the only data outside the primary's volume. So it waits if
-		// there is no primary, or if another standby can provide that copy.
-		_, healthy := u.otherStandbys(v)
-		latest := slices.Index(record.Superseded, kept.SystemID) == len(record.Superseded)-1
-		if !saved.Data.startable() && (u.winner(v) == nil || record.CommitsAlone() && healthy && latest) {
-			u.reportIfPrimaryStaysAway(v, "the directory former-"+kept.SystemID)
-			return nil, true
-		}
-		return ErasePreUpgrade{}, true
-	case kept.Linked:
+		return u.retirePreUpgrade(v)
+	case kept.Spare:
+		return u.retirePreUpgrade(v)
+	case kept.Linked && record.Primary.Member == saved.Self.Member:
 		return u.watchOwnUpgrade(v)
 	}
 	return u.watchUpgradedPrimary(v)
@@ -194,7 +206,7 @@ func (u *upgrade) otherStandbys(v *View) (exist, healthy bool) {
 }
 
 // watchUpgradedPrimary rolls the upgrade back if the new primary stops making progress towards admitting clients. The
-// rollback standby is cloned meanwhile only if the primary needs a standby and there is no other.
+// rollback standby gets the new version meanwhile only if the primary needs a standby and there is no other.
 func (u *upgrade) watchUpgradedPrimary(v *View) (action Action, busy bool) {
 	hungTimeout := HungTimeout(v.Config.Timeout)
 	othersExist, otherHealthy := u.otherStandbys(v)
@@ -208,6 +220,14 @@ func (u *upgrade) watchUpgradedPrimary(v *View) (action Action, busy bool) {
 	}
 	if v.Now-u.lastProgressAt > 2*hungTimeout {
 		return u.rollBack(v), true
+	}
+	if u.saved.PreUpgrade.Linked { //rule:linked-rollback-standby-does-not-follow
+		return u.startWithoutUpstream(v), true
+	}
+	if needed {
+		if action, busy := u.link(v); busy {
+			return action, true
+		}
 	}
 	return nil, !needed && !u.saved.Data.startable() // once it has been cloned, it may have to lead
 }
@@ -253,7 +273,10 @@ func (u *upgrade) isFailing(v *View) bool {
 	return len(u.saved.Record.Superseded) > 0 && max(v.Server.Failures, u.failedPrepares, u.failedClones) >= maxCopyFailures
 }
 
-func (u *upgrade) done(action Action, outcome Outcome) {
+func (u *upgrade) done(now Time, action Action, outcome Outcome) {
+	if _, link := action.(LinkUpgrade); link {
+		u.linkDone(now, outcome.Err)
+	}
 	if _, start := action.(StartStandby); start && u.saved.PreUpgrade.Linked {
 		u.edit().PreUpgrade.Starts++ // counted on the volume, since a start that runs out of memory kills the agent too
 	}

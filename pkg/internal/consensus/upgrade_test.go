@@ -219,7 +219,11 @@ func TestOnlyMemberKeepsItsOwnFallback(t *testing.T) {
 		if got := expect[UpdateLease](t, s).To; got.Fallback != nil {
 			t.Errorf("it keeps %+v", got.Fallback)
 		}
-		expect[ErasePreUpgrade](t, s)
 		expect[Promote](t, s)
+		if !s.Saved().PreUpgrade.Released {
+			t.Error("the old directory could still be restored")
+		}
+		s.Server.Admitting = true
+		expect[ErasePreUpgrade](t, s)
 	})
 }

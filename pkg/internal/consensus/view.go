@@ -138,6 +138,8 @@ type Heartbeat struct {
 	CaughtUpWithLeader bool `json:"near,omitempty"`
 	// Failing is set after an upgrade by a member that cannot start, or cannot be cloned.
 	Failing bool `json:"failing,omitempty"`
+	// Linked is set after an upgrade by a member that has started the new version on its old files, and follows nobody yet.
+	Linked bool `json:"linked,omitempty"`
 }
 
 // Mode is how far PostgreSQL is up.

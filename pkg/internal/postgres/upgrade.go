@@ -60,7 +60,10 @@ func (u Upgrade) Prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return u.New.InitEmpty(ctx, control.Checksums)
+	if err := u.New.InitEmpty(ctx, control.Checksums); err != nil {
+		return err
+	}
+	return u.New.Data.Sync() // otherwise Run would write it out while clients wait
 }
 
 // settings keep the limits, which a standby of either server has to match, and all WAL that has yet to be archived.

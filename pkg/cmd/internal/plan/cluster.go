@@ -136,8 +136,8 @@ func (p *Plan) editCluster(ctx context.Context, source inspect.Source, live, edi
 		p.roll(before.Rollout, after, restarts)
 		p.warnOfRollout(look, after)
 	}
-	// An upgrade begins with a rollout. A standby cluster has no rows in unlogged tables.
-	if (p.switchover || p.Effect == Upgrade && next.Members > 1) && was.Standby == nil && len(p.Errors) == 0 {
+	// An upgrade empties unlogged tables as a switchover does, even with one member. A standby cluster has no rows in them.
+	if (p.switchover || p.Effect == Upgrade) && was.Standby == nil && len(p.Errors) == 0 {
 		if warning := UnloggedWarning(ctx, source, primary); warning != "" {
 			p.warn("%s", warning)
 		}

@@ -70,6 +70,7 @@ type Server struct {
 	Backups        Backups
 	Tenants        Tenants
 	UpgradeCheck   UpgradeCheck
+	UpgradeDelta   http.Handler
 	Relay, Metrics http.Handler
 }
 
@@ -132,6 +133,7 @@ func (s *Server) Handler() http.Handler {
 	api.Handle("POST "+agentapi.PathSuspendTenant, command(s.Tenants.Suspend))
 	api.Handle("GET "+agentapi.PathInventory, query(s.UpgradeCheck.Inventory))
 	api.HandleFunc("GET "+agentapi.PathSchema, s.sendSchema)
+	api.Handle("GET "+agentapi.PathUpgradeDelta, s.UpgradeDelta)
 	api.Handle("GET "+agentapi.PathRelay, s.Relay)
 
 	routes := http.NewServeMux()

@@ -73,6 +73,7 @@ type Supervisor struct {
 	// token is the one from which the stored replication password was derived.
 	token            string
 	archivingStopped bool
+	awaitConsumers   bool
 
 	settings pgconf.Tracker
 	trial    syncutil.Task[trialResult]
@@ -318,7 +319,7 @@ func (s *Supervisor) StopWaitingFor(ctx context.Context, standbys []consensus.Id
 		err := s.withSession(ending, func(session *postgres.Session, ctx context.Context) error {
 			return session.EndSenders(ctx, func(sender postgres.Sender) bool {
 				id, isStandby := pgconf.StandbyOf(sender, r.role.Enforce.Term)
-				return !isStandby || standbys != nil && !slices.Contains(standbys, id)
+				return !isStandby && !s.isAwaitedConsumer(sender) || isStandby && standbys != nil && !slices.Contains(standbys, id)
 			})
 		})
 		cancel()

@@ -42,6 +42,9 @@ type CheckServer struct {
 // Inventory lists what in the database could block an upgrade.
 func (s CheckServer) Inventory(ctx context.Context) (agentapi.Inventory, error) {
 	inventory, err := s.DB.TakeInventory(ctx)
+	if err == nil {
+		err = takeSlotInventory(ctx, s.DB, &inventory)
+	}
 	_, available, errSpace := s.Volume.Measure()
 	inventory.FreeBytes = int64(available)
 	return inventory, errors.Join(err, errSpace)
@@ -104,6 +107,9 @@ func check(ctx context.Context, options config.Options, target CheckOptions, war
 	missing, err := image.MissingExtension(ctx, slices.Sorted(maps.Keys(live.Extensions)))
 	if blocker := inventoryBlocker(live, missing, former.Version.Major); blocker != nil || err != nil {
 		return blocker, err
+	}
+	if blocker := slotBlocker(live, former.Version.Major, len(in.Config.Members)); blocker != nil {
+		return blocker, nil
 	}
 
 	u := Installations{Image: image, Former: former}.pgUpgrade(options.Postgres(image, scratch.Data()), scratch)
@@ -170,9 +176,6 @@ func inventoryBlocker(live agentapi.Inventory, missingExtension string, from int
 	case missingExtension != "":
 		return diag.Problemf(agentapi.ReasonExtensionMissing, "the new image lacks the extension %q, which database %q has. "+
 			"Drop it, or set spec.image to an image that has it, or add one to spec.extensionImages", missingExtension, live.Extensions[missingExtension])
-	case len(live.LogicalSlots) > 0:
-		return diag.Problemf(consensus.ReasonLogicalSlotAtRisk, "an upgrade would lose the logical slot %s. "+
-			"Let its consumer finish, drop it, and create it again afterwards", diag.BriefList(live.LogicalSlots))
 	case len(live.Subscriptions) > 0 && from < 17:
 		return diag.Problemf(agentapi.ReasonUpgradeRefused, "pg_upgrade from PostgreSQL %d would lose the replication progress of "+
 			"the subscription %s. Drop it, and create it again afterwards", from, diag.BriefList(live.Subscriptions))
@@ -202,14 +205,11 @@ func resultBlocker(live, upgraded agentapi.Inventory, cluster agentapi.Config) *
 				"with %s=IMAGE and REINDEX afterwards", diag.Brief(name), live.Collations[name], version, naming.AnnotationAcceptCollations)
 		}
 	}
-	needed, why := 2*upgraded.Bytes+spareBytes, "for the new catalogs"
-	if cluster.Required && len(cluster.Members) == 2 {
-		needed, why = needed+live.Bytes, "since the only standby holds both versions for a while"
-	}
-	if live.FreeBytes < needed {
+	// The catalogs are written with as much WAL, which is gone before the standbys' delta takes its place.
+	if needed := 2*upgraded.Bytes + spareBytes; live.FreeBytes < needed {
 		const step = 64 // MiB; rounding keeps the message the same from one check to the next
-		return diag.Problemf(agentapi.ReasonNotEnoughSpace, "each volume needs %d MiB free %s, and the primary's has less. "+
-			"Raise spec.storage.size", (needed>>20/step+1)*step, why)
+		return diag.Problemf(agentapi.ReasonNotEnoughSpace, "each volume needs %d MiB free for the new catalogs, and the primary's has less. "+
+			"Raise spec.storage.size", (needed>>20/step+1)*step)
 	}
 	return nil
 }

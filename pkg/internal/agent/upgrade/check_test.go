@@ -39,14 +39,17 @@ func TestBlockers(t *testing.T) {
 		"one that is accepted": {
 			change: func(_ *agentapi.Inventory, r *agentapi.Inventory) { r.Collations["the locale en_US.utf8"] = "2.41" }, config: agentapi.Config{AcceptCollations: true},
 		},
-		"no room":                 {change: func(l *agentapi.Inventory, _ *agentapi.Inventory) { l.FreeBytes = 100 << 20 }, want: agentapi.ReasonNotEnoughSpace},
-		"no room for both copies": {config: agentapi.Config{Required: true, Members: make([]agentapi.Member, 2)}, want: agentapi.ReasonNotEnoughSpace},
+		"no room": {change: func(l *agentapi.Inventory, _ *agentapi.Inventory) { l.FreeBytes = 100 << 20 }, want: agentapi.ReasonNotEnoughSpace},
+		"no room for a second copy, which an upgrade in place does not need": {
+			config: agentapi.Config{Required: true, Members: make([]agentapi.Member, 2)},
+		},
 	} {
 		live, upgraded := upgradable()
 		if tc.change != nil {
 			tc.change(&live, &upgraded)
 		}
-		if got := cmp.Or(inventoryBlocker(live, tc.missing, 15), resultBlocker(live, upgraded, tc.config), &consensus.Problem{}); got.Reason != tc.want {
+		got := cmp.Or(inventoryBlocker(live, tc.missing, 15), slotBlocker(live, 15, 3), resultBlocker(live, upgraded, tc.config), &consensus.Problem{})
+		if got.Reason != tc.want {
 			t.Errorf("%s: got %+v, want %q", name, got, tc.want)
 		}
 	}

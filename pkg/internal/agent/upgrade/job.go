@@ -59,13 +59,19 @@ type Job struct {
 	analyzing syncutil.Task[error]
 	analyzeAt time.Time
 	report    agentapi.UpgradeReport
+
+	flushing, tidying syncutil.Task[error]
+	flushAt, tidyAt   time.Time
+	left              leftovers
 }
 
 // NewJob starts nothing. The job raises wake when its background work finishes.
 func NewJob(db postgres.Instance, vol volume.Volume, installations Installations, inputs config.Reader,
 	archiver Archiver, peers Peers, wake syncutil.Signal,
 ) *Job {
-	return &Job{db: db, volume: vol, pgUpgrade: installations.pgUpgrade(db, vol), inputs: inputs, archiver: archiver, peers: peers, wake: wake}
+	j := &Job{db: db, volume: vol, pgUpgrade: installations.pgUpgrade(db, vol), inputs: inputs, archiver: archiver, peers: peers, wake: wake}
+	j.left = j.findLeftovers()
+	return j
 }
 
 // Report says why the last attempt failed or what it warned of, and whether statistics have been gathered since an upgrade.
@@ -99,16 +105,15 @@ func (j *Job) Poll(ctx context.Context, record consensus.Record, slots []postgre
 	}
 	asked := j.inputs.Get().Config.Upgrade
 	isNew := asked != j.attempt && asked.ID != record.Attempt
-	if isNew && !j.preparing.Running() && asked.Major == j.pgUpgrade.New.Version.Major && asked.Major > j.db.Version.Major {
+	idle := !j.preparing.Running() && !j.tidying.Running() && !j.left.superseded
+	if isNew && idle && asked.Major == j.pgUpgrade.New.Version.Major && asked.Major > j.db.Version.Major {
 		j.attempt, j.ready = asked, false
-		j.preparing.Start(j.wake, func() error {
-			err := j.pgUpgrade.Prepare(ctx)
-			_ = j.db.Checkpoint(ctx) // it only shortens the shutdown's checkpoint
-			return err
-		})
+		j.preparing.Start(j.wake, func() error { return j.prepare(ctx) })
 	}
-	// The upgrade check found no logical slot, but that may have been days ago.
-	i := slices.IndexFunc(slots, func(slot postgres.Slot) bool { return slot.Logical && !slot.Temporary })
+	// The upgrade check found no such slot, but that may have been days ago.
+	i := slices.IndexFunc(slots, func(slot postgres.Slot) bool {
+		return slot.Logical && !slot.Temporary && (slot.Lost || !j.db.Version.UpgradeKeepsSlots())
+	})
 	if j.ready && j.attempt == asked && i >= 0 {
 		j.ready = false
 		j.fail(asked, fmt.Errorf("it would lose the logical slot %s", slots[i].Name))
@@ -116,6 +121,19 @@ func (j *Job) Poll(ctx context.Context, record consensus.Record, slots []postgre
 	if !j.analyzing.Running() && record.Upgraded == record.SystemID && !j.report.Analyzed && time.Now().After(j.analyzeAt) {
 		j.analyzing.Start(j.wake, func() error { return j.db.Analyze(ctx, record.SystemID) })
 	}
+}
+
+func (j *Job) prepare(ctx context.Context) error {
+	if err := j.pgUpgrade.Prepare(ctx); err != nil {
+		return err
+	}
+	// Checkpoints only shorten the shutdown's. The second writes what clients have changed during the first.
+	_ = j.db.Checkpoint(ctx)
+	if err := j.awaitConsumers(ctx); err != nil {
+		return err
+	}
+	_ = j.db.Checkpoint(ctx)
+	return nil
 }
 
 // Run upgrades a stopped primary's data into volume.UpgradedName. After an error, the caller must call Undo.
@@ -144,9 +162,10 @@ func (j *Job) run(ctx context.Context, attempt consensus.Attempt, saved consensu
 ) (outcome consensus.Outcome, _ error) {
 	u := j.pgUpgrade
 	u.Settings = settings
-	old, err := u.Old.Control(ctx, u.Old.Data)
+	old, err := u.ReadShutdown(ctx)
 	if err != nil || !old.ShutDown {
-		return outcome, cmp.Or(err, errors.New("PostgreSQL did not shut down in time"))
+		return outcome, cmp.Or(err, errors.New("PostgreSQL did not shut down in time. "+
+			"It waits for its standbys, and for the consumers of logical slots to confirm all changes"))
 	}
 	if drain := j.archiver.Drainer(saved, saved.Record.Term); drain != nil {
 		draining, cancel := context.WithTimeout(ctx, drainTimeout)
@@ -169,6 +188,11 @@ func (j *Job) run(ctx context.Context, attempt consensus.Attempt, saved consensu
 	outcome.SystemID, outcome.Major, outcome.RollbackStandby = upgraded.SystemID, u.Old.Version.Major, saved.Self
 	if err == nil && len(saved.Record.Voters) > 1 {
 		outcome.RollbackStandby, err = j.findRollbackStandby(ctx, saved.Record, consensus.LSN(old.Checkpoint))
+	}
+	if err == nil && len(saved.Record.Voters) > 1 {
+		if err := j.writeDelta(old, upgraded.SystemID); err != nil {
+			j.db.Log.Warn("The standbys cannot be upgraded in place, and will be cloned", "err", err)
+		}
 	}
 	return outcome, err
 }
@@ -194,7 +218,9 @@ func (j *Job) findRollbackStandby(ctx context.Context, record consensus.Record, 
 }
 
 // Undo erases the new version's data directory, and lets the old one start again.
-func (j *Job) Undo(ctx context.Context) error { return j.pgUpgrade.Undo(ctx) }
+func (j *Job) Undo(ctx context.Context) error {
+	return errors.Join(j.pgUpgrade.Undo(ctx), j.removeDelta())
+}
 
 // UndoInterrupted clears away an upgrade that an earlier agent did not finish.
 func (j *Job) UndoInterrupted(ctx context.Context, saved consensus.Saved) error {
@@ -209,17 +235,16 @@ func (j *Job) Adopt(ctx context.Context, saved consensus.Saved) error {
 	if saved.KeepsOwnFallback() {
 		return j.volume.AdoptUpgraded(ctx, j.db, volume.PreUpgradePrefix+saved.SystemID)
 	}
-	if err := j.volume.AdoptUpgraded(ctx, j.db, volume.SupersededName); err != nil {
-		return err
-	}
-	return j.volume.Discard(ctx, j.db, volume.SupersededName) // its large files are hard links into the new one
+	err := j.volume.AdoptUpgraded(ctx, j.db, volume.SupersededName)
+	j.left = j.findLeftovers() // Tidy erases the old one, whose large files are hard links into the new one
+	return err
 }
 
 func preUpgradeName(saved consensus.Saved) string {
 	return volume.PreUpgradePrefix + saved.PreUpgrade.SystemID
 }
 
-// KeepPreUpgrade moves a rollback standby's data directory out of the way of its clone of the new version.
+// KeepPreUpgrade moves a standby's data directory out of the way of the new version's.
 func (j *Job) KeepPreUpgrade(ctx context.Context, saved consensus.Saved) error {
 	return j.volume.MoveAway(ctx, j.db, preUpgradeName(saved))
 }

@@ -33,10 +33,12 @@ const (
 
 	// UpgradedName is pg_upgrade's new data directory, until the leader record names it.
 	UpgradedName = "upgraded"
-	// SupersededName is the old version's data directory, between that moment and its deletion.
+	// SupersededName is the old version's data directory, from that moment until clients are served again.
 	SupersededName = "superseded"
 	// PreUpgradePrefix, with a system ID, names the old version's data directory that is kept for a rollback.
 	PreUpgradePrefix = "former-"
+	// UpgradeDeltaName holds what pg_upgrade has made, without the files that it has linked, until the standbys have it.
+	UpgradeDeltaName = "upgrade-delta"
 	// UpgradeTriesName has a line for each time that the current upgrade attempt has started on this volume.
 	UpgradeTriesName = "upgrade-tries"
 )

@@ -202,7 +202,7 @@ func (p *Plan) UpgradeBlocker() string {
 	case report.Backup.Problem != nil || report.Backup.Running != "" || report.SecondBackup.Running != "":
 		return "archiving works, and no backup runs"
 	case len(report.Slots.AtRisk)+len(report.Slots.Uncopied) > 0:
-		return "there is no logical slot, which would be lost"
+		return "every logical slot is a failover slot, of which each standby has a copy"
 	}
 	return ""
 }

@@ -38,10 +38,10 @@ func UpgradeProgress(p *state.Plan, upgrade *v1alpha1.UpgradeStatus) health.Prob
 			cmp.Or(p.UpgradeBlocker(), "the primary has been told"))
 	case v1alpha1.UpgradeUpgrading:
 		wait = health.Waiting(v1alpha1.ReasonUpgrading,
-			"%s is under way. Clients wait for pg_upgrade and, if durability is Required, for one standby to be cloned", what)
+			"%s is under way. Clients wait for pg_upgrade and, if durability is Required, for one standby to be upgraded", what)
 	case v1alpha1.UpgradeFinishing:
 		wait = health.Waiting(v1alpha1.ReasonUpgrading,
-			"%s has happened. The standbys are being cloned, and statistics gathered", what)
+			"%s has happened. The standbys are being upgraded, and statistics gathered", what)
 	}
 	return wait.WithoutDeadline() // a larger database takes longer in every phase
 }

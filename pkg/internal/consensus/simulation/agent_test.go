@@ -286,6 +286,8 @@ func (n *node) perform() error {
 		}
 	case Upgrade, Adopt, Abandon, KeepPreUpgrade, RestorePreUpgrade, ErasePreUpgrade:
 		return n.moveData()
+	case LinkUpgrade:
+		return n.linkUpgrade(a)
 	case Recopy:
 		return n.copySource()
 	case StartStandby:
@@ -298,6 +300,7 @@ func (n *node) perform() error {
 		}
 		s.asPrimary, s.setting, s.waits = true, a.Enforce, a.SyncQuorum.RequiredStandbys > 0
 	case Stop:
+		v.stoppedCleanly = a.Clean && s.mode == Standby && !s.asPrimary && n.answers() && s.replayed == v.end
 		if a.Clean && s.mode == Primary && n.answers() {
 			n.writeShutdownCheckpoint()
 			n.sendLastWAL(func(Identity) bool { return !w.chance(w.lag) })

@@ -93,6 +93,10 @@ var safetyMutants = []mutant{
 	{rule: "old-version-restored-once-recorded", mutate: replaceWith("kept.Filled")},
 	{rule: "fallback-ends-before-clients", mutate: toFalse},
 	{rule: "linked-fallback-ends-before-promotion", mutate: toFalse},
+	{rule: "link-needs-last-checkpoint", mutate: toFalse},
+	{rule: "only-rollback-standby-rolls-back", mutate: toFalse},
+	{rule: "linked-rollback-standby-does-not-follow", mutate: toFalse},
+	{rule: "released-directory-is-not-restored", mutate: replaceWith("kept.Released && !rolledBack")},
 }
 
 // livenessMutants must each leave a cluster stuck.
@@ -111,5 +115,6 @@ var livenessMutants = []mutant{
 	{rule: "diverged-source-is-copied-again", mutate: toFalse},
 	{rule: "promoted-by-hand-does-not-win", mutate: toFalse},
 	{rule: "upgrade-adopted-once-recorded", mutate: toTrue},
+	{rule: "fallback-ends-for-linked-standby", mutate: toTrue},
 	{rule: "voter-without-data-abstains", mutate: remove},
 }

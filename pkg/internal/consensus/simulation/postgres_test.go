@@ -56,6 +56,7 @@ type volume struct {
 	// upgraded is what pg_upgrade makes, and preUpgrade the former version's directory.
 	upgraded, preUpgrade *directory
 	setAside             []*wal
+	delta                *delta
 }
 
 // directory is a data directory.
@@ -65,6 +66,10 @@ type directory struct {
 	madeBy Attempt
 	// linked is set on a directory whose files an upgraded one shares.
 	linked bool
+	// sharesFiles is set on a standby's directory that was linked from the pre-upgrade directory.
+	sharesFiles bool
+	// stoppedCleanly is set while it holds a standby that replayed all of its WAL and then shut down.
+	stoppedCleanly bool
 	// end is the flushed WAL. While the directory is garbage, it is what the directory held before.
 	end     *wal
 	garbage bool
@@ -168,6 +173,7 @@ func (n *node) startPostgres() error {
 	if n.w.now < n.fullUntil || n.volume.madeBy == n.w.failing || n.volume.madeBy.Major != n.major {
 		return errFailed
 	}
+	n.volume.stoppedCleanly = false
 	n.volume.shutDownAt, n.volume.promotedByHand, n.volume.used = Position{}, false, true
 	n.server = server{running: true, mode: Starting, startedAt: n.w.now, replayed: n.volume.end.previous}
 	return nil
@@ -223,6 +229,7 @@ func (n *node) finishRecovery() {
 	s, v := &n.server, n.volume
 	n.w.busy = true
 	s.inherited = v.end
+	v.writeSharedFiles()
 	if v.preUpgrade != nil && v.preUpgrade.linked {
 		v.preUpgrade = &directory{garbage: true} // a primary writes to the files that the two share
 	}
@@ -280,6 +287,7 @@ func (n *node) receive() {
 	sender, end := &from.server.senders[n.index], from.volume.end
 	// A diverged standby gets nothing, and still reports its own LSN.
 	if end.contains(v.end) {
+		v.writeSharedFiles()
 		if w.chance(w.lag) {
 			end = end.upTo(v.end.LSN + recordSize)
 		}

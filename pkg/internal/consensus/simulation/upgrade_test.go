@@ -80,6 +80,7 @@ func (n *node) runUpgrade(attempt Attempt) error {
 	}
 	first := &wal{Position: Position{Timeline: 1, LSN: v.end.LSN + recordSize}, previous: v.end}
 	v.upgraded = &directory{system: w.unique("system"), madeBy: attempt, end: first, newestHistory: 1}
+	v.delta = &delta{made: *v.upgraded, fromSystem: v.system, from: v.end}
 	n.outcome.SystemID, n.outcome.Major, n.outcome.RollbackStandby = v.upgraded.system, v.madeBy.Major, rollbackStandby
 	return nil
 }

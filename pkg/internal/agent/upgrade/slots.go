@@ -1,0 +1,74 @@
+package upgrade
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/howdah-operator/howdah/pkg/internal/agent/diag"
+	"github.com/howdah-operator/howdah/pkg/internal/agent/syncutil"
+	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/pkg/internal/consensus"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
+)
+
+const (
+	// consumerTimeout is how long consumers get to reconnect and catch up, after the rollout that precedes an upgrade.
+	consumerTimeout      = 2 * time.Minute
+	consumerPollInterval = 250 * time.Millisecond
+)
+
+// awaitConsumers waits, while clients are still served, until pg_upgrade can be expected to accept every logical slot.
+func (j *Job) awaitConsumers(ctx context.Context) error {
+	for began := time.Now(); j.db.Version.UpgradeKeepsSlots(); {
+		slots, err := j.db.UpgradeSlots(ctx)
+		i := slices.IndexFunc(slots, func(slot postgres.UpgradeSlot) bool { return !slot.Consumed })
+		if err != nil || i < 0 {
+			return err
+		}
+		if time.Since(began) > consumerTimeout || !syncutil.Sleep(ctx, consumerPollInterval) {
+			return fmt.Errorf("the consumer of the logical slot %s is not connected, or is far behind. "+
+				"Let it catch up, or drop the slot", slots[i].Name)
+		}
+	}
+	return nil
+}
+
+// takeSlotInventory adds what an upgrade needs to know of logical slots.
+func takeSlotInventory(ctx context.Context, db postgres.Instance, inventory *agentapi.Inventory) error {
+	if !db.Version.UpgradeKeepsSlots() {
+		return nil
+	}
+	slots, err := db.UpgradeSlots(ctx)
+	for _, slot := range slots {
+		if slot.Consumed {
+			inventory.ConsumedSlots = append(inventory.ConsumedSlots, slot.Name)
+		}
+		if slot.Failover {
+			inventory.FailoverSlots = append(inventory.FailoverSlots, slot.Name)
+		}
+	}
+	return err
+}
+
+// slotBlocker finds the logical slots that an upgrade from that version would lose.
+func slotBlocker(live agentapi.Inventory, from, members int) *consensus.Problem {
+	notIn := func(names []string) []string {
+		return slices.DeleteFunc(slices.Clone(live.LogicalSlots), func(name string) bool { return slices.Contains(names, name) })
+	}
+	switch idle, local := notIn(live.ConsumedSlots), notIn(live.FailoverSlots); {
+	case len(live.LogicalSlots) == 0:
+	case !(postgres.Version{Major: from}).UpgradeKeepsSlots():
+		return diag.Problemf(consensus.ReasonLogicalSlotAtRisk, "an upgrade from PostgreSQL %d would lose the logical slot %s. "+
+			"Let its consumer finish, drop it, and create it again afterwards", from, diag.BriefList(live.LogicalSlots))
+	case len(idle) > 0:
+		return diag.Problemf(consensus.ReasonLogicalSlotAtRisk, "the logical slot %s is not known to have a consumer that is "+
+			"connected and keeps up, which pg_upgrade needs. Let the consumer catch up, or drop the slot. If the primary's "+
+			"agent is older than the operator, restart the cluster first", diag.BriefList(idle))
+	case len(local) > 0 && members > 1:
+		return diag.Problemf(consensus.ReasonLogicalSlotAtRisk, "the switchover before the upgrade would lose the logical slot %s, "+
+			"which was not created with failover. Turn that on for the slot or its subscription, or drop it", diag.BriefList(local))
+	}
+	return nil
+}
