@@ -1,9 +1,11 @@
 //go:build lab
 
-// Command upgrade measures the gap in writes during a major upgrade, by size and by durability.
+// Command upgrade measures the gap in writes during a major upgrade, by size and by durability. It then checks that
+// every member holds the rows that were there before.
 package main
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -14,21 +16,46 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
+	"github.com/howdah-operator/howdah/test/bench/dataset"
 	"github.com/howdah-operator/howdah/test/framework/harness"
 )
+
+const header = "\n| Size | Durability | Gap | Against the first size | Of the gap, until the new system is recorded | " +
+	"From the edit to Completed | Standbys upgraded in place |\n|---|---|---|---|---|---|---|\n"
+
+// shape is the cluster of one run.
+type shape struct {
+	mib, tables, members int
+	durability           string
+}
+
+type result struct {
+	size                          string
+	gap, untilRecorded, completed time.Duration
+	inPlace                       int
+}
 
 func main() {
 	sizes := flag.String("sizes", "100,1024", "sizes of the database, in MiB")
 	modes := flag.String("durabilities", "Required,Preferred", "values of spec.durability")
+	tables := flag.Int("tables", 20, "how many tables hold the rows, at every size")
+	members := flag.Int("members", 3, "how many members the cluster has")
 	flag.Parse()
 	harness.Main(func(lab *harness.Lab) {
+		lab.Must(harness.Expect(*tables >= 1 && *tables <= 20_000, "-tables must be from 1 to 20000"))
+		lab.Must(harness.Expect(*members >= 2 && *members <= 5, "-members must be from 2 to 5"))
 		lab.LoadImage("postgres-15")
-		table := "\n| Size | Durability | Gap | Of that, until the new system is recorded | From the edit to Completed |\n|---|---|---|---|---|\n"
+		table, firstGap := header, map[string]time.Duration{}
 		for size := range strings.SplitSeq(*sizes, ",") {
 			mib, err := strconv.Atoi(size)
-			lab.Must(errors.Join(err, harness.Expect(mib > 0 && mib <= 4096, "-sizes must be from 1 to 4096")))
+			lab.Must(errors.Join(err, harness.Expect(mib > 0 && mib <= 16384, "-sizes must be from 1 to 16384")))
 			for mode := range strings.SplitSeq(*modes, ",") {
-				row := measure(lab, mib, mode)
+				r := measure(lab, shape{mib: mib, tables: *tables, members: *members, durability: mode})
+				if firstGap[mode] == 0 {
+					firstGap[mode] = r.gap
+				}
+				row := fmt.Sprintf("| %s | %s | %.1f s | %.2f | %.1f s | %.0f s | %d of %d |\n", r.size, mode, r.gap.Seconds(),
+					r.gap.Seconds()/firstGap[mode].Seconds(), r.untilRecorded.Seconds(), r.completed.Seconds(), r.inPlace, *members-1)
 				fmt.Print(row)
 				table += row
 			}
@@ -37,26 +64,63 @@ func main() {
 	})
 }
 
-func measure(lab *harness.Lab, mib int, durability string) string {
-	// Cloning the rows is quicker than streaming them.
-	c := lab.Create(harness.Version15, harness.Members(1), func(spec *v1alpha1.PGClusterSpec) {
-		spec.Storage.Size = *resource.NewQuantity(int64(1024+2*mib)<<20, resource.BinarySI)
-	})
-	const tables, rowsPerMiB = 20, 128 * 7
-	for n := range tables {
-		c.SQL(c.Primary().Name, fmt.Sprintf(`CREATE TABLE t%d (n int PRIMARY KEY, filler text);
-			INSERT INTO t%[1]d SELECT n, repeat(md5(n::text), 32) FROM generate_series(1, %d) n`, n, mib*rowsPerMiB/tables))
-	}
-	c.SQL(c.Primary().Name, "CHECKPOINT")
-	c.Edit(fmt.Sprintf(`{"members": 3, "durability": %q}`, durability))
-	before := c.AwaitHealthy()
-	size := c.SQL(before.Primary, "SELECT pg_size_pretty(pg_database_size('app'))")
+// bench is a cluster whose steps may take longer than the harness allows.
+type bench struct {
+	*harness.Cluster
+	shape
+}
 
-	w := c.StartWriter(c.URI())
+func (b bench) patience() time.Duration {
+	return harness.Patience * time.Duration(2+b.mib/1024+b.tables/1000)
+}
+
+func (b bench) psql(pod, script string) string {
+	ctx, cancel := context.WithTimeout(b.Context(), b.patience())
+	defer cancel()
+	out, err := b.Kubectl(ctx, script, "exec", "--stdin", pod, "--container="+harness.Container, "--",
+		"psql", "-XAtq", "--dbname=app", "--set=ON_ERROR_STOP=1")
+	b.Must(err)
+	return out
+}
+
+func (b bench) checksums(pod string) string {
+	var script strings.Builder
+	for n := range b.tables {
+		script.WriteString(dataset.Checksum(n) + ";\n")
+	}
+	return b.psql(pod, script.String())
+}
+
+// load adds the standbys last, since cloning the rows is quicker than streaming them.
+func load(lab *harness.Lab, s shape) bench {
+	b := bench{shape: s, Cluster: lab.Create(harness.Version15, harness.Members(1), func(spec *v1alpha1.PGClusterSpec) {
+		spec.Storage.Size = *resource.NewQuantity(int64(1024+s.mib*3/2+s.tables/10)<<20, resource.BinarySI)
+	})}
+	// Autovacuum would otherwise read and rewrite the new rows during the measurement.
+	statements := append(dataset.Statements(int64(s.mib)<<20, s.tables), "VACUUM (FREEZE, ANALYZE)", "CHECKPOINT;")
+	b.psql(b.Primary().Name, strings.Join(statements, ";\n"))
+	b.Edit(fmt.Sprintf(`{"members": %d, "durability": %q}`, s.members, s.durability))
+	b.AwaitWithin(b.patience(), "the standbys to be cloned", func() error {
+		cluster, err := b.Get()
+		if err != nil {
+			return err
+		}
+		return harness.Expect(int(cluster.Status.ReadyMembers) == s.members, "%d members are ready", cluster.Status.ReadyMembers)
+	})
+	return b
+}
+
+func measure(lab *harness.Lab, s shape) (r result) {
+	b := load(lab, s)
+	before := b.AwaitHealthy()
+	r.size = b.SQL(before.Primary, "SELECT pg_size_pretty(pg_database_size('app'))")
+	rows, inodes := b.checksums(before.Primary), b.Inodes(dataset.Table(0))
+
+	w := b.StartWriter(b.URI())
 	edited := time.Now()
-	c.RaiseVersion()
-	c.AwaitUpgrade(v1alpha1.UpgradeUpgrading)
-	c.AwaitRecord("the new system", func(r harness.Record) bool { return r.SystemID != before.SystemID })
+	b.RaiseVersion()
+	b.AwaitUpgrade(v1alpha1.UpgradeUpgrading)
+	b.AwaitRecord("the new system", func(r harness.Record) bool { return r.SystemID != before.SystemID })
 	recorded := time.Now()
 	stopped := edited
 	for _, a := range w.Attempts() {
@@ -64,13 +128,24 @@ func measure(lab *harness.Lab, mib int, durability string) string {
 			stopped = a.End
 		}
 	}
-	c.AwaitUpgrade(v1alpha1.UpgradeCompleted)
-	completed := time.Now()
+	b.AwaitUpgrade(v1alpha1.UpgradeCompleted)
+	r.untilRecorded, r.completed = recorded.Sub(stopped), time.Since(edited)
 	w.AwaitCommit()
-	gap := harness.Gap(w.Attempts(), edited, time.Now())
+	r.gap = harness.Gap(w.Attempts(), edited, time.Now())
 	w.Stop()
 	w.Verify()
-	c.Remove()
-	c.AwaitNoPods()
-	return fmt.Sprintf("| %s | %s | %.1f s | %.1f s | %.0f s |\n", size, durability, gap.Seconds(), recorded.Sub(stopped).Seconds(), completed.Sub(edited).Seconds())
+
+	b.AwaitSameData(harness.Ledger)
+	for _, pod := range b.Pods() {
+		b.Must(harness.Expect(b.checksums(pod.Name) == rows, "the rows of %s are not those from before the upgrade", pod.Name))
+	}
+	after := b.Inodes(dataset.Table(0))
+	for _, pod := range b.Standbys() {
+		if after[pod.Name] == inodes[pod.Name] {
+			r.inPlace++
+		}
+	}
+	b.Remove()
+	b.AwaitNoPods()
+	return r
 }

@@ -59,3 +59,17 @@ func (c *Cluster) AwaitUpgrade(phases ...v1alpha1.UpgradePhase) (upgrade v1alpha
 	})
 	return upgrade
 }
+
+// Inodes identifies a table's first file on each member, by its inode and the time of its creation. An upgrade in place
+// keeps that file, and a clone does not.
+func (c *Cluster) Inodes(table string) map[string]string {
+	c.Helper()
+	inodes := map[string]string{}
+	for _, pod := range c.Pods() {
+		path := c.SQL(pod.Name, "SELECT current_setting('data_directory') || '/' || pg_relation_filepath('"+table+"')")
+		inode, err := c.Kubectl(c.Context(), "", "exec", pod.Name, "--container="+Container, "--", "stat", "--format=%i %w", path)
+		c.Must(err)
+		inodes[pod.Name] = inode
+	}
+	return inodes
+}
