@@ -15,7 +15,8 @@ func TestSamplesInTheManualAreWhatCommandsPrint(t *testing.T) {
 	manual := string(must(os.ReadFile("../../../docs/commands.md")))
 	check := func(command string, o outcome) {
 		t.Helper()
-		printed := strings.NewReplacer("ns/shop", "default/shop", "-n ns", "-n default", "stdin:", "shop.yaml:").Replace(o.stdout + o.stderr)
+		printed := strings.NewReplacer("ns/shop", "default/shop", "-n ns", "-n default", "stdin:", "shop.yaml:",
+			"PostgreSQL 17.6", "PostgreSQL 18.6").Replace(o.stdout + o.stderr)
 		if sample := "```\n$ howdah " + command + "\n" + printed + "```\n"; !strings.Contains(manual, sample) {
 			t.Errorf("docs/commands.md lacks:\n%s", sample)
 		}

@@ -166,6 +166,14 @@ func expectFits[S any, P interface {
 
 func TestAnyStatusFitsItsSchema(t *testing.T) {
 	all := schemas(t)
+	// These are a copy of the spec's, so they fit as long as both have the same limits.
+	cluster := all["PGCluster"].Properties
+	upgrade := cluster["status"].Properties["upgrade"].Properties
+	if !reflect.DeepEqual(upgrade["fromExtensionImages"], cluster["spec"].Properties["extensionImages"]) {
+		t.Error("status.upgrade.fromExtensionImages has other limits than spec.extensionImages")
+	}
+	delete(upgrade, "fromExtensionImages")
+
 	expectFits[v1alpha1.PGClusterStatus](t, all["PGCluster"])
 	expectFits[v1alpha1.PGBackupStatus](t, all["PGBackup"])
 	expectFits[v1alpha1.PGDatabaseStatus](t, all["PGDatabase"])

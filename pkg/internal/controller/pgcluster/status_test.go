@@ -118,7 +118,7 @@ func TestStatus(t *testing.T) {
 		}, "SyncFailed ContainerFailing + NoQuorum", "ended with code 1: no PostgreSQL"},
 		"a version without a default image": {1, func(f *fixture) {
 			f.editCluster(func(c *v1alpha1.PGCluster) { c.Spec.Version = intstr.FromInt32(99) })
-		}, "Invalid InvalidSpec + NoStandby", "Set spec.image"},
+		}, "Invalid InvalidSpec + NoStandby", "PostgreSQL 99 is unknown"},
 		"being deleted": {1, func(f *fixture) {
 			f.editCluster(func(c *v1alpha1.PGCluster) { c.DeletionTimestamp = ptr.To(metav1.Now()) })
 		}, "Deleting Deleting + NoStandby", ""},
