@@ -54,6 +54,15 @@ func TestStatus(t *testing.T) {
 	all.compare(t, "status")
 }
 
+func TestStatusShowsAnUpgradesWarnings(t *testing.T) {
+	w := healthyWorld()
+	w.cluster.Status.Upgrade = &v1alpha1.UpgradeStatus{
+		Phase: v1alpha1.UpgradeCompleted, FromVersion: 16, ToVersion: 17,
+		Warnings: []v1alpha1.Problem{{Reason: "UnicodeChanged", Message: "REINDEX app.public.folded"}},
+	}
+	w.expect(t, "status shop", `^Upgrade +REINDEX app\.public\.folded$`, "!Completed")
+}
+
 func TestWatchPrintsChangesAndOutlastsErrors(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()

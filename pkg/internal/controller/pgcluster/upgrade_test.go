@@ -2,6 +2,7 @@ package pgcluster
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -156,10 +157,23 @@ func TestUpgradeWarningsReachStatusAndStay(t *testing.T) {
 		}
 	}
 	f := healthy(t, 1)
+	expectEvents := func(want ...string) {
+		t.Helper()
+		var got []string
+		for _, event := range f.takeEvents() {
+			if message, ok := strings.CutPrefix(event, "Warning UnicodeChanged "); ok {
+				got = append(got, message)
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("the events warn of %q, want %q", got, want)
+		}
+	}
 	f.setVersion(18)
 	f.expectUpgrade(v1alpha1.UpgradeChecking)
 	f.endCheck(agentapi.UpgradeCheckResult{Passed: true, Warnings: warning("from the check")})
 	expect(f.expectUpgrade(v1alpha1.UpgradePreparing), "from the check")
+	expectEvents("from the check")
 	f.settle()
 	f.comeBack(m0)
 	attempt := f.expectUpgrade(v1alpha1.UpgradeUpgrading).Attempt
@@ -167,8 +181,12 @@ func TestUpgradeWarningsReachStatusAndStay(t *testing.T) {
 	f.allUp()
 	f.editReport(m0, func(r *agentapi.Report) { r.Upgrade.Warned, r.Upgrade.Warnings = attempt, warning("from the upgrade") })
 	expect(f.expectUpgrade(v1alpha1.UpgradeFinishing), "from the upgrade")
+	expectEvents("from the upgrade")
 	f.editReport(m0, func(r *agentapi.Report) { r.Upgrade = agentapi.UpgradeReport{Analyzed: true} })
 	expect(f.expectUpgrade(v1alpha1.UpgradeCompleted), "from the upgrade")
+	expectEvents("from the upgrade") // again, since now is the time to reindex
+	f.settle()
+	expectEvents()
 }
 
 func TestUnknownMajorVersionTouchesNoMember(t *testing.T) {
