@@ -98,10 +98,10 @@ func TestCommands(t *testing.T) {
 	u := newUser(t, c)
 	c.GrantRepository()
 
-	u.run(0, `howdah create shop --dry-run | tee shop.yaml | howdah validate -f -`, `shop is valid`)
+	u.run(0, `howdah create shop --version 17 --dry-run | tee shop.yaml | howdah validate -f -`, `shop is valid`)
 	u.run(0, `howdah plan -f shop.yaml`, `will be created`)
 	u.run(0, `howdah create lost --members 1 --storage-class nosuch --wait=false`)
-	u.run(0, `howdah create shop`, `shop-main-\d: Streaming`, `shop is Ready`, `Secret shop-app`)
+	u.run(0, `howdah create shop --version 17`, `shop-main-\d: Streaming`, `shop is Ready`, `Secret shop-app`)
 	u.background(`howdah status shop --watch > watch.txt`)
 	u.background(`howdah logs shop --follow --tail 0 > follow.txt`)
 	u.run(0, `kubectl howdah status shop`, `Running`, `Standby +Streaming +node\d +zone-\w +\d.*B +\S+% of 1Gi`, `Failover +Ready`, `cluster was created`)

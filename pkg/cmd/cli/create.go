@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,7 +51,8 @@ func newCreateCommand(open opener) *cobra.Command {
 	flags := command.Flags()
 	o.addFlags(flags)
 	o.output.addFlag(command)
-	flags.StringVar(&o.version, "version", "17", "version of PostgreSQL, such as 17 or 17.6")
+	flags.StringVar(&o.version, "version", "",
+		"version of PostgreSQL, such as 18 or 18.6 (default 18; with --image, the one in its tag, or else 17)")
 	flags.StringVar(&o.image, "image", "", "image of that version (default the official one)")
 	flags.Int64Var(&o.members, "members", 3, "number of servers, the primary included")
 	flags.StringVar(&o.size, "size", "1Gi", "size of each member's volume")
@@ -63,12 +65,27 @@ func newCreateCommand(open opener) *cobra.Command {
 	return command
 }
 
+// majorInTag matches only where the number must be PostgreSQL's version, as in postgres:18.6 or timescaledb:2.29-pg18.
+var majorInTag = regexp.MustCompile(`(?:(?:^|/)postgres(?:ql)?:|:(?:[^/]*-)?pg)(1[5-9])(?:[-.@][^/]*)?$`)
+
+// defaultVersion is the version when none is given. image may be empty.
+func defaultVersion(image string) string {
+	if image == "" {
+		return strconv.Itoa(v1alpha1.NewestMajorVersion)
+	}
+	if match := majorInTag.FindStringSubmatch(image); match != nil {
+		return match[1]
+	}
+	return "17" // the default of v0.1.0, on which scripts that give only an image rely
+}
+
 // manifest holds only what was asked for, as a person would write it.
 func (o *createOptions) manifest(name string) map[string]any {
 	type object = map[string]any
 	metadata, storage := object{"name": name}, object{"size": o.size}
-	spec := object{"version": o.version, "members": o.members, "storage": storage}
-	if major, err := strconv.ParseInt(o.version, 10, 32); err == nil {
+	version := cmp.Or(o.version, defaultVersion(o.image))
+	spec := object{"version": version, "members": o.members, "storage": storage}
+	if major, err := strconv.ParseInt(version, 10, 32); err == nil {
 		spec["version"] = major
 	}
 	set := func(into object, key, given string, value any) {
