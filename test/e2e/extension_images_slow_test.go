@@ -115,10 +115,11 @@ func TestPgCronRunsOnThePrimaryOnly(t *testing.T) {
 	expectOnThePrimaryOnly := func() {
 		c.Helper()
 		c.AwaitSQL(c.Primary().Name, "SELECT count(*) > 1 FROM runs WHERE server = pg_postmaster_start_time()", "t")
-		for _, pod := range c.Standbys() {
+		primary := c.Primary().Name
+		for _, pod := range c.Pods() {
 			processes, err := c.Processes(pod)
 			c.Must(err)
-			equal(c, "pg_cron runs on "+pod.Name, slices.ContainsFunc(processes, isPgCron), false)
+			equal(c, "pg_cron runs on "+pod.Name, slices.ContainsFunc(processes, isPgCron), pod.Name == primary)
 		}
 	}
 	expectOnThePrimaryOnly()

@@ -259,9 +259,13 @@ func (in Installation) extensionEnvironment() []string {
 	if own := os.Getenv("LD_LIBRARY_PATH"); own != "" {
 		libraries += ":" + own
 	}
-	environment := []string{"LD_LIBRARY_PATH=" + libraries}
+	return append(dataEnvironment(in.extensionsDir), "LD_LIBRARY_PATH="+libraries)
+}
+
+// dataEnvironment points the extensions' system libraries at the data that link has found for them in dir.
+func dataEnvironment(dir string) (environment []string) {
 	for _, variable := range slices.Sorted(maps.Values(dataVariables)) {
-		data := filepath.Join(in.extensionsDir, "data", variable)
+		data := filepath.Join(dir, "data", variable)
 		if _, err := os.Stat(data); err == nil && os.Getenv(variable) == "" {
 			environment = append(environment, variable+"="+data)
 		}

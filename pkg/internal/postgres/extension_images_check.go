@@ -5,6 +5,7 @@ import (
 	"context"
 	"debug/elf"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -27,6 +28,10 @@ func (in Installation) checkExtensionImage(ctx context.Context, image ExtensionI
 		}
 	}
 	image = image.withDefaults(strconv.Itoa(in.Version.Major))
+	// Its modules would replace the server's own, with those of any other minor release.
+	if len(image.find(image.Modules, "plpgsql.so")) > 0 {
+		return errors.New("it holds a whole PostgreSQL server. Take it out of spec.extensionImages, and set it as spec.image")
+	}
 	files := image.find(image.Modules, "*.so")
 	if len(files)+len(image.find(image.Share, "extension/*.control")) == 0 {
 		return fmt.Errorf("it has no extension in %s, and no library in %s. Choose an image for PostgreSQL %d, or set its "+

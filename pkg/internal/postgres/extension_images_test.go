@@ -74,6 +74,7 @@ func TestExtensionImagesThroughAnUpgrade(t *testing.T) {
 	old.shutDown()
 
 	formerDir := t.TempDir()
+	must(t, os.MkdirAll(oldImage.Root+"/share/proj", 0o755))
 	must(t, oldRelease.CopyTo(t.Context(), formerDir))
 	must(t, LinkFormerExtensions(t.Context(), formerDir, []ExtensionImage{oldImage}))
 	var err error
@@ -81,6 +82,9 @@ func TestExtensionImagesThroughAnUpgrade(t *testing.T) {
 	must(t, err)
 	old.start(false).want(byIndex, want)
 	old.shutDown()
+	if environment := old.command("postgres").Env; !slices.Contains(environment, "PROJ_DATA="+formerDir+"/data/PROJ_DATA") {
+		t.Errorf("the old version's environment is %q", environment)
+	}
 
 	upgraded := emptyNode(t, withExtensions(t, relocatable(t, "18"), pgvectorImage(t, "18")))
 	for installation, want := range map[Installation]string{upgraded.Installation: "", releases["18"].Installation: "vector"} {
@@ -127,6 +131,9 @@ func TestExtensionImagesAreChecked(t *testing.T) {
 		t.Fatalf("%v: %s", err, out)
 	}
 
+	server := pgvectorImage(t, "17")
+	must(t, copyFile(server.Root+"/lib/vector.so", server.Root+"/lib/plpgsql.so"))
+
 	dir := t.TempDir()
 	r := relocatable(t, "17")
 	linked, err := r.relocate(t.Context(), dir)
@@ -141,6 +148,7 @@ func TestExtensionImagesAreChecked(t *testing.T) {
 		{ExtensionImage{Root: t.TempDir()}, "it has no extension in share or usr/share/postgresql/17"},
 		{ExtensionImage{Root: debian.Root, Modules: []string{"modules"}}, "no files in the directory modules"},
 		{ExtensionImage{Root: needy.Root, Libraries: []string{"lib"}}, "shapes.so cannot be loaded: libshapes.so.1"},
+		{server, "it holds a whole PostgreSQL server"},
 		{needy, ""},
 		{debian, ""},
 		{ExtensionImage{Root: debian.Root, Share: []string{"/usr/share/postgresql/17/"}, Modules: []string{"/usr/lib/postgresql/17/lib"}}, ""},

@@ -102,6 +102,7 @@ func (in Installation) command(name string, args ...string) *exec.Cmd {
 	cmd.Env = append(cmd.Env, in.extensionEnvironment()...)
 	if in.copyDir != "" {
 		cmd.Env = append(cmd.Env, "LD_LIBRARY_PATH="+filepath.Join(in.copyDir, "lib"))
+		cmd.Env = append(cmd.Env, dataEnvironment(in.copyDir)...)
 	}
 	if in.options != "" {
 		cmd.Env = append(cmd.Env, "PGOPTIONS="+in.options)
