@@ -269,6 +269,15 @@ spec:
                 - clusters
                 - unsettledCount
                 type: object
+              namespaces:
+                description: Namespaces lists the only namespaces that the operator
+                  watches, if it was given a list.
+                items:
+                  maxLength: 1024
+                  type: string
+                maxItems: 256
+                type: array
+                x-kubernetes-list-type: set
               observedGeneration:
                 default: -1
                 description: ObservedGeneration is the generation that this status

@@ -88,6 +88,27 @@ spec:
                 required:
                 - name
                 type: object
+              commonMetadata:
+                description: |-
+                  CommonMetadata holds labels and annotations for all of the tenant's objects. An edit restarts nothing. Those of the
+                  cluster are not inherited.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      maxLength: 65536
+                      type: string
+                    description: Annotations for every object. A value has at most
+                      1024 bytes.
+                    maxProperties: 32
+                    type: object
+                  labels:
+                    additionalProperties:
+                      maxLength: 63
+                      type: string
+                    description: Labels for every object.
+                    maxProperties: 32
+                    type: object
+                type: object
               connectionLimit:
                 description: |-
                   ConnectionLimit is the maximum number of connections to the database, for all logins and poolers together. The
@@ -131,6 +152,42 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              monitoring:
+                description: Monitoring says how the poolers' metrics are collected.
+                properties:
+                  podMonitor:
+                    description: PodMonitor, if set, has Prometheus Operator scrape
+                      the tenant's poolers.
+                    properties:
+                      intervalSeconds:
+                        description: IntervalSeconds is the time between scrapes.
+                          The default is Prometheus's own.
+                        format: int32
+                        maximum: 3600
+                        minimum: 1
+                        type: integer
+                      labels:
+                        additionalProperties:
+                          maxLength: 63
+                          type: string
+                        description: Labels of the PodMonitor, by which a Prometheus
+                          selects it.
+                        maxProperties: 32
+                        type: object
+                      scrapeTimeoutSeconds:
+                        description: ScrapeTimeoutSeconds is how long a scrape may
+                          take. The default is Prometheus's own.
+                        format: int32
+                        maximum: 3600
+                        minimum: 1
+                        type: integer
+                    type: object
+                    x-kubernetes-validations:
+                    - message: scrapeTimeoutSeconds needs an intervalSeconds that
+                        is at least as long
+                      rule: '!has(self.scrapeTimeoutSeconds) || has(self.intervalSeconds)
+                        && self.scrapeTimeoutSeconds <= self.intervalSeconds'
+                type: object
               parameters:
                 additionalProperties:
                   description: ParameterValue is a string, a number or a boolean,

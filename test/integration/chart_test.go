@@ -1,13 +1,18 @@
 package integration
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/client/clientset/versioned"
@@ -103,10 +108,10 @@ func TestOperatorForAListOfNamespaces(t *testing.T) {
 		t.Helper()
 		return must(other.Kubectl(t.Context(), stdin, args...))(t)
 	}
-	for _, namespace := range []string{"home", "a", "b", "unwatched"} {
+	for _, namespace := range []string{"home", "a", "b", "c", "unwatched"} {
 		kubectl("", "create", "namespace", namespace)
 	}
-	release := must(runDependency(t.Context(), "{crds: {install: false}, watchNamespaces: [a, b]}",
+	release := must(runDependency(t.Context(), "{crds: {install: false}, watchNamespaces: [a, b, c]}",
 		"helm", "template", "howdah", chart, "--namespace=home", "--values=-"))(t)
 	kubectl(release, "apply", "--filename=-")
 	create := func(namespace, name string) {
@@ -119,9 +124,20 @@ func TestOperatorForAListOfNamespaces(t *testing.T) {
 	create("unwatched", "shop")
 	create("a", "shop")
 	create("b", "shop")
+	create("c", "shop")
 
-	t.Log("a namespace that has lost its Role stops no other")
+	t.Log("a namespace that has lost its Role stops no other, and one where it cannot see the claims is left alone")
 	kubectl("", "delete", "role/howdah", "--namespace=b")
+	var role rbacv1.Role
+	if err := json.Unmarshal([]byte(kubectl("", "get", "role/howdah", "--namespace=c", "--output=json")), &role); err != nil {
+		t.Fatal(err)
+	}
+	for i := range role.Rules {
+		if at := slices.Index(role.Rules[i].Resources, "persistentvolumeclaims"); at >= 0 {
+			role.Rules[i].Resources[at] = "nothing"
+		}
+	}
+	kubectl(string(must(json.Marshal(role))(t)), "replace", "--filename=-")
 	kubeconfig := must(other.KubeconfigFor(must(other.Token(t.Context(), "home", "howdah"))(t)))(t)
 	command := parseRendering(t, release).deployment(t, "howdah").Spec.Template.Spec.Containers[0].Command
 	o := must(controlplane.StartProcess(t.TempDir()+"/log", program, append(command[1:],
@@ -133,11 +149,20 @@ func TestOperatorForAListOfNamespaces(t *testing.T) {
 	})
 	statuses := versioned.NewForConfigOrDie(other.Config).HowdahV1alpha1()
 	await("a", "shop")
-	awaitOperatorStatus(t, statuses, v1alpha1.OperatorStatusName, "lacks permissions in these namespaces: b.")
+	awaitOperatorStatus(t, statuses, v1alpha1.OperatorStatusName, "lacks permissions in these namespaces: b, c.")
+	if made := kubectl("", "get", "secrets,statefulsets", "--namespace=c", "--output=name"); made != "" {
+		t.Errorf("without seeing the claims, it made %s", made)
+	}
+
+	status := must(statuses.OperatorStatuses().Get(t.Context(), v1alpha1.OperatorStatusName, metav1.GetOptions{}))(t).Status
+	if fmt.Sprint(status.Namespaces) != "[a b c]" {
+		t.Errorf("its status lists the namespaces %q", status.Namespaces)
+	}
 
 	t.Log("and is taken up once it has it again")
 	kubectl(release, "apply", "--filename=-")
 	await("b", "shop")
+	await("c", "shop")
 	create("a", "later")
 	await("a", "later")
 

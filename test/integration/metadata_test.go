@@ -102,6 +102,14 @@ func TestPodMonitorWaitsForItsCRD(t *testing.T) {
 	s.edit(`{"monitoring": {"podMonitor": {"labels": null, "intervalSeconds": null}}}`)
 	awaitMonitor("shop.metrics  " + components)
 
+	t.Log("a tenant has its own")
+	s.kubectl(`{"apiVersion": "howdah.dev/v1alpha1", "kind": "PGDatabase", "metadata": {"name": "blog"},
+		"spec": {"clusterRef": {"name": "shop"}, "monitoring": {"podMonitor": {}}}}`, "create", "--filename=-")
+	s.kubectl("", "wait", "pgdatabase/blog", "--for=condition=PodMonitorReady", "--timeout=60s")
+	s.kubectl("", "get", "podmonitor/blog-dbpool.metrics")
+	s.kubectl("", "patch", "pgdatabase/blog", "--type=merge", `--patch={"spec": {"monitoring": null}}`)
+	awaitMonitor("shop.metrics  " + components)
+
 	t.Log("it is removed by an operator that has not seen it before")
 	o.Kill()
 	s.edit(`{"monitoring": null}`)

@@ -71,6 +71,10 @@ type OperatorStatusStatus struct {
 	// OperatorVersion is the version of the operator that wrote this status. During an upgrade it differs from Version.
 	// +optional
 	OperatorVersion string `json:"operatorVersion,omitempty"`
+	// Namespaces lists the only namespaces that the operator watches, if it was given a list.
+	// +optional
+	// +listType=set
+	Namespaces []string `json:"namespaces,omitempty"`
 	// CRDs lists the CustomResourceDefinitions that this operator needs.
 	// +optional
 	// +listType=map

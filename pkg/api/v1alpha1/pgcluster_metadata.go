@@ -1,6 +1,6 @@
 package v1alpha1
 
-// CommonMetadata is given to all of a cluster's objects. An edit restarts nothing. Where another field sets the same key
+// CommonMetadata is given to all of a resource's objects. An edit restarts nothing. Where another field sets the same key
 // on an object, that field wins.
 type CommonMetadata struct {
 	// Labels for every object.

@@ -1,6 +1,6 @@
 package v1alpha1
 
-// PodMonitor describes a PodMonitor of Prometheus Operator, for a cluster's members and poolers.
+// PodMonitor describes a PodMonitor of Prometheus Operator, for the pods of a cluster or a tenant.
 // +kubebuilder:validation:XValidation:rule="!has(self.scrapeTimeoutSeconds) || has(self.intervalSeconds) && self.scrapeTimeoutSeconds <= self.intervalSeconds",message="scrapeTimeoutSeconds needs an intervalSeconds that is at least as long"
 type PodMonitor struct {
 	// Labels of the PodMonitor, by which a Prometheus selects it.

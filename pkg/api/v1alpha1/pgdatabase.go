@@ -86,6 +86,15 @@ type PGDatabaseSpec struct {
 	// +optional
 	Pooler *Pooler `json:"pooler,omitempty"`
 
+	// Monitoring says how the poolers' metrics are collected.
+	// +optional
+	Monitoring TenantMonitoring `json:"monitoring,omitzero"`
+
+	// CommonMetadata holds labels and annotations for all of the tenant's objects. An edit restarts nothing. Those of the
+	// cluster are not inherited.
+	// +optional
+	CommonMetadata CommonMetadata `json:"commonMetadata,omitzero"`
+
 	// Rotation says when passwords change.
 	// +optional
 	// +kubebuilder:default={}
@@ -95,6 +104,13 @@ type PGDatabaseSpec struct {
 	// +optional
 	// +kubebuilder:default=Retain
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
+}
+
+// TenantMonitoring says how a tenant's metrics are collected.
+type TenantMonitoring struct {
+	// PodMonitor, if set, has Prometheus Operator scrape the tenant's poolers.
+	// +optional
+	PodMonitor *PodMonitor `json:"podMonitor,omitempty"`
 }
 
 // ClusterReference names a PGCluster, which may be in another namespace.

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"reflect"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -25,6 +26,8 @@ type ListWatcher[L runtime.Object] interface {
 type Informers struct {
 	namespaces []string
 	byType     map[reflect.Type]cache.SharedIndexInformer
+	// started has the informers that RunOnce has started.
+	started sync.Map
 }
 
 // NewInformers watches one namespace or more. The empty one stands for all.
@@ -60,6 +63,9 @@ func NewInformer[L runtime.Object](
 ) cache.SharedIndexInformer {
 	informer := cache.NewSharedIndexInformer(ListWatch(client, filter), example, 0, cache.Indexers{})
 	_ = informer.SetTransform(dropManagedFields) // fails only on an informer that has been started
+	if merged, ok := client.(*mergedNamespaces[L]); ok {
+		return &mergedInformer{informer, merged.lacks}
+	}
 	return informer
 }
 
@@ -82,6 +88,13 @@ func RunOptional(ctx context.Context, informer cache.SharedIndexInformer) {
 	// This fails only on an informer that has been started.
 	_ = informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) { klog.V(2).InfoS("Cannot watch", "cause", err) })
 	go informer.RunWithContext(ctx)
+}
+
+// RunOnce is RunOptional for an informer that several controllers may ask for at any time.
+func (all *Informers) RunOnce(ctx context.Context, informer cache.SharedIndexInformer) {
+	if _, started := all.started.LoadOrStore(informer, true); !started {
+		RunOptional(ctx, informer)
+	}
 }
 
 // dropManagedFields removes a large part of each object that no controller reads.

@@ -3,7 +3,9 @@ package kube
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
 )
 
 // forbiddenRetry is how often a namespace that was forbidden is tried again.
@@ -20,14 +23,14 @@ const forbiddenRetry = 10 * time.Second
 // InNamespaces lists and watches several namespaces as one, for a single reflector. The empty namespace stands for all.
 //
 // A namespace that is forbidden counts as empty until it is allowed again, unless all are. Deleting a namespace deletes
-// the operator's Role in it, and that must not stop the work in the others.
+// the operator's Role in it, and that must not stop the work in the others. See PartlyCached.
 func InNamespaces[L runtime.Object, C ListWatcher[L]](client func(namespace string) C, namespaces []string) ListWatcher[L] {
 	if len(namespaces) == 1 {
 		return client(namespaces[0])
 	}
 	merged := &mergedNamespaces[L]{}
 	for _, namespace := range namespaces {
-		merged.sources = append(merged.sources, &namespaceSource[L]{client: client(namespace)})
+		merged.sources = append(merged.sources, &namespaceSource[L]{name: namespace, client: client(namespace)})
 	}
 	return merged
 }
@@ -38,11 +41,37 @@ type mergedNamespaces[L runtime.Object] struct {
 
 // namespaceSource needs no lock, since a reflector stops each watch before its next call.
 type namespaceSource[L runtime.Object] struct {
+	name      string
 	client    ListWatcher[L]
 	forbidden bool
+	// missing is set from before the cache loses the namespace until a list has brought it back. Others read it.
+	missing atomic.Bool
 	// version is that of the last list or delivered event. The reflector's own cannot be used: one namespace's watch may
 	// be ahead of another's, and resuming both from the later version would skip events.
 	version string
+}
+
+func (m *mergedNamespaces[L]) lacks(namespace string) bool {
+	return slices.ContainsFunc(m.sources, func(s *namespaceSource[L]) bool { return s.name == namespace && s.missing.Load() })
+}
+
+// mergedInformer is an informer of several namespaces.
+type mergedInformer struct {
+	cache.SharedIndexInformer
+	lacks func(namespace string) bool
+}
+
+// PartlyCached reports whether some of the informers hold a namespace, while others are forbidden to. Each loses and
+// regains a namespace in its own time, and a sync in between would see a cluster without its pods or its claims.
+func PartlyCached(informers []cache.SharedIndexInformer, namespace string) bool {
+	var held, lacked bool
+	for _, informer := range informers {
+		if merged, ok := informer.(*mergedInformer); ok {
+			lacks := merged.lacks(namespace)
+			held, lacked = held || !lacks, lacked || lacks
+		}
+	}
+	return held && lacked
 }
 
 // List returns one page with the latest of everything.
@@ -53,6 +82,7 @@ func (m *mergedNamespaces[L]) List(ctx context.Context, options metav1.ListOptio
 	for _, source := range m.sources {
 		list, err := source.client.List(ctx, options)
 		if source.forbidden = apierrors.IsForbidden(err); source.forbidden {
+			source.missing.Store(true)
 			refusals = append(refusals, err)
 			continue
 		} else if err != nil {
@@ -82,6 +112,7 @@ func (m *mergedNamespaces[L]) Watch(ctx context.Context, options metav1.ListOpti
 			merged.start(func() { source.awaitPermission(ctx, merged) })
 			continue
 		}
+		source.missing.Store(false)
 		options.ResourceVersion = source.version
 		events, err := source.client.Watch(ctx, options)
 		if err != nil {

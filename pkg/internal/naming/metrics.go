@@ -8,5 +8,5 @@ const (
 	PathMetrics     = "/metrics"
 )
 
-// PodMonitor is the name of a cluster's own PodMonitor.
-func PodMonitor(cluster string) string { return cluster + ".metrics" }
+// PodMonitor is the name of the PodMonitor for the pods behind a cluster's or a tenant's Service.
+func PodMonitor(service string) string { return service + ".metrics" }

@@ -9,6 +9,7 @@ import (
 	coordinationv1client "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/howdah-operator/howdah/pkg/internal/kube"
 	"github.com/howdah-operator/howdah/pkg/internal/reconcile"
 )
 
@@ -122,6 +123,7 @@ func (o *Operator) runController(ctx context.Context, c Controller, e *endpoints
 		}
 	}
 	o.tracker.start(c)
+	c.Queue.Postpone = func(key cache.ObjectName) bool { return kube.PartlyCached(c.Informers, key.Namespace) }
 	c.Queue.Synced = func(key cache.ObjectName, err error) { o.tracker.synced(c.Name, key, err) }
 	c.Queue.Run(ctx, o.options.Workers, e.observer(c.Name))
 }

@@ -1,5 +1,5 @@
-// Package podmonitor builds a cluster's PodMonitor, and has a client for that kind of Prometheus Operator's. Its types
-// have only the fields that Howdah sets, which spares the binary that operator's module.
+// Package podmonitor is a client for Prometheus Operator's PodMonitors. Its types have only the fields that Howdah sets,
+// which spares the binary that operator's module.
 package podmonitor
 
 import (

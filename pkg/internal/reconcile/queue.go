@@ -36,6 +36,8 @@ type Queue struct {
 	queue workqueue.TypedRateLimitingInterface[cache.ObjectName]
 	order *priorityOrder
 
+	// Postpone, if set before Run, reports whether a key cannot be synced yet. It is asked again after a backoff.
+	Postpone func(key cache.ObjectName) bool
 	// Synced, if set before Run, is told how each sync ended.
 	Synced func(key cache.ObjectName, err error)
 	// Panicked, if set before Run, reports a sync that panicked outside its subsystems.
@@ -105,6 +107,11 @@ func (q *Queue) Run(ctx context.Context, workers int, observe func(time.Duration
 func (q *Queue) process(ctx context.Context, key cache.ObjectName, observe func(time.Duration, error)) {
 	defer q.queue.Done(key)
 	log := klog.FromContext(ctx).WithValues("controller", q.name, "key", key.String())
+	if q.Postpone != nil && q.Postpone(key) {
+		log.V(2).Info("Postponed")
+		q.queue.AddRateLimited(key)
+		return
+	}
 	syncCtx, cancel := context.WithTimeout(context.WithValue(klog.NewContext(ctx, log), controllerKey{}, q.name), syncTimeout)
 	defer cancel()
 

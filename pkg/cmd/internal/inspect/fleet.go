@@ -70,10 +70,16 @@ func (s Source) Fleet(ctx context.Context, everywhere bool) (*Fleet, error) {
 	}
 	switch remotes, err := client.RemotePGClusters(fleet.Namespace).List(ctx, metav1.ListOptions{}); {
 	case err == nil:
+		watched := s.operatorList(ctx)
 		for _, remote := range remotes.Items {
+			unattended := fleet.Operator == OperatorDown
+			if !watched.covers(remote.Namespace) {
+				own, _ := s.In(remote.Namespace).Operator(ctx)
+				unattended = own == OperatorDown || own == OperatorNotWatching
+			}
 			c := fleetCluster("RemotePGCluster", &remote.ObjectMeta, remote.Status.Phase, remote.Status.Conditions)
 			c.Members, c.Primary, c.PostgresVersion = remote.Spec.Template.Spec.Members, remote.Status.Primary, remote.Status.PostgresVersion
-			if remote.Status.StaleSince != nil || fleet.Operator == OperatorDown {
+			if remote.Status.StaleSince != nil || unattended {
 				c.Phase, c.Ready, c.FailoverReady, c.Message = "Unknown", false, nil, cmp.Or(c.Message, "Only the operator can ask the remote")
 			}
 			fleet.Clusters = append(fleet.Clusters, c)
@@ -179,6 +185,9 @@ func (f *Fleet) Print(out screen.Screen) {
 	switch f.Operator {
 	case OperatorDown:
 		out.Paragraph(screen.Strong.Of("Operator: "), screen.Bad.Of(operatorDown))
+	case OperatorNotWatching:
+		out.Paragraph(screen.Strong.Of("Operator: "), screen.Bad.Of("Does not watch all of these namespaces. Edits, repairs and "+
+			"backups wait in those that the chart's watchNamespaces lacks"))
 	case OperatorUnknown:
 		out.Paragraph(screen.Strong.Of("Operator: "), screen.Plain.Of(operatorUnknown))
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -71,6 +72,8 @@ type OperatorState string
 const (
 	OperatorRunning OperatorState = "Running"
 	OperatorDown    OperatorState = "Down"
+	// OperatorNotWatching is for an operator that runs, and whose list of namespaces lacks this one.
+	OperatorNotWatching OperatorState = "NotWatching"
 	// OperatorUnknown is for a user who may not read its Lease.
 	OperatorUnknown OperatorState = "Unknown"
 )
@@ -95,10 +98,30 @@ func (s Source) Operator(ctx context.Context) (state OperatorState, namespace st
 			// Allow twice the Lease's duration, in case this workstation's clock is ahead.
 			term := 2 * time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
 			namespace = lease.Namespace
-			if ptr.Deref(lease.Spec.HolderIdentity, "") != "" && lease.Spec.RenewTime != nil && s.Now().Sub(lease.Spec.RenewTime.Time) < term {
+			switch renewed := lease.Spec.RenewTime; {
+			case ptr.Deref(lease.Spec.HolderIdentity, "") == "" || renewed == nil || s.Now().Sub(renewed.Time) >= term:
+			case name == v1alpha1.OperatorStatusName && !s.operatorList(ctx).covers(s.Namespace):
+				state = OperatorNotWatching // unless the namespace has an operator of its own
+			default:
 				return OperatorRunning, namespace
 			}
 		}
 	}
 	return state, namespace
+}
+
+// namespaceList is an operator's --namespaces. An empty one stands for all.
+type namespaceList []string
+
+func (l namespaceList) covers(namespace string) bool {
+	return len(l) == 0 || slices.Contains(l, namespace)
+}
+
+// operatorList is empty too if the operator's status cannot be read.
+func (s Source) operatorList(ctx context.Context) namespaceList {
+	status, err := s.Howdah.HowdahV1alpha1().OperatorStatuses().Get(ctx, v1alpha1.OperatorStatusName, metav1.GetOptions{})
+	if err != nil {
+		return nil
+	}
+	return status.Status.Namespaces
 }

@@ -172,8 +172,9 @@ func toneOf(phase v1alpha1.Phase, ready bool) screen.Tone {
 }
 
 const (
-	operatorDown    = "Not running. Clients and failover do not need it, but edits, repairs and backups wait for it"
-	operatorUnknown = "Whether it runs is unknown, because you may not read its Lease"
+	operatorDown        = "Not running. Clients and failover do not need it, but edits, repairs and backups wait for it"
+	operatorNotWatching = "Does not watch this namespace, so edits, repairs and backups wait. Add it to the chart's watchNamespaces"
+	operatorUnknown     = "Whether it runs is unknown, because you may not read its Lease"
 )
 
 // Print shows it all on one screen.
@@ -245,6 +246,8 @@ func (s *Summary) Print(out screen.Screen) {
 	}
 	if s.Operator == OperatorDown {
 		say("Operator", screen.Bad, operatorDown)
+	} else if s.Operator == OperatorNotWatching {
+		say("Operator", screen.Bad, operatorNotWatching)
 	} else if s.Operator == OperatorUnknown && !s.Ready {
 		say("Operator", screen.Plain, operatorUnknown)
 	}
@@ -354,7 +357,7 @@ func (s *Summary) printRepository(say func(label string, tone screen.Tone, text 
 	tone, until := screen.Plain, "now"
 	if backup.RecoverableUntil != nil {
 		tone, until = screen.Wary, screen.Time(backup.RecoverableUntil.Time)
-	} else if s.Operator == OperatorDown {
+	} else if s.Operator == OperatorDown || s.Operator == OperatorNotWatching {
 		until = "the operator stopped, at least"
 	} else if s.Operator == OperatorUnknown {
 		until = "now, if the operator is running"

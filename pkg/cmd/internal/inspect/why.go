@@ -84,6 +84,9 @@ func (s Source) why(ctx context.Context, object metav1.Object, lookInside bool) 
 	if state == OperatorDown && (!e.Ready || unvouched) {
 		e.Ready, e.Causes = false, append(e.Causes, s.operatorCause(ctx, cmp.Or(namespace, "howdah-system")))
 	}
+	if state == OperatorNotWatching && (!e.Ready || unvouched) && e.Kind != "OperatorStatus" {
+		e.Ready, e.Causes = false, append(e.Causes, notWatchingCause(e.Namespace))
+	}
 	if cluster.Name != "" {
 		err = s.In(cmp.Or(cluster.Namespace, e.Namespace)).addCluster(ctx, e, cluster.Name)
 	}
@@ -273,6 +276,14 @@ func (s Source) operatorCause(ctx context.Context, namespace string) Cause {
 		Message:  "No operator holds the leader Lease, so edits, repairs and backups wait",
 		Evidence: s.In(namespace).firstUnready(ctx, OperatorLabels()),
 		Fix:      "Install it, or see why it does not run: kubectl -n " + namespace + " get deployments,pods",
+	}
+}
+
+func notWatchingCause(namespace string) Cause {
+	return Cause{
+		Subjects: []string{"Operator"}, Reason: reasonOperatorDown, Failed: true,
+		Message: "The operator does not watch namespace " + namespace + ", so edits, repairs and backups wait",
+		Fix:     "Add " + namespace + " to the chart's watchNamespaces, or to the operator's --namespaces",
 	}
 }
 

@@ -96,6 +96,7 @@ func operatorErrors(u *unstructured.Unstructured, isNew bool) []FieldError {
 		_, poolerErrs := parameters.ReadPooler("", database.Spec.Pooler)
 		errs = append(errs, poolerErrs...)
 		errs = append(errs, credentials.CheckTenantTemplates(database.Spec.SecretTemplates)...)
+		errs = append(errs, validation.Metadata(database.Spec.CommonMetadata, database.Spec.Monitoring.PodMonitor)...)
 	case "RemotePGCluster":
 		_, inRemote := Check(templateOf(u).Object, nil)
 		return inTemplate(inRemote)

@@ -22,7 +22,7 @@ var (
 	ingressKey = regexp.MustCompile(`(?i)(nginx|haproxy|ingress)[^/]*/`)
 )
 
-const keyOfOneKind = "is meant for one kind of object. Set it in spec.pod, spec.expose or spec.serviceAccount"
+const keyOfOneKind = "is meant for one kind of object. Set it in the field for that kind, such as pod.labels or pod.annotations"
 
 // CheckCommonLabel says why a label cannot be on every object, or returns "" if it can.
 func CheckCommonLabel(key, value string) string {
@@ -47,16 +47,16 @@ func CheckCommonAnnotation(key, value string) string {
 }
 
 // CommonMetadata returns the valid entries of spec.commonMetadata.
-func CommonMetadata(spec *v1alpha1.PGClusterSpec) v1alpha1.CommonMetadata {
+func CommonMetadata(common v1alpha1.CommonMetadata) v1alpha1.CommonMetadata {
 	return v1alpha1.CommonMetadata{
-		Labels:      allowedEntries(spec.CommonMetadata.Labels, CheckCommonLabel),
-		Annotations: allowedEntries(spec.CommonMetadata.Annotations, CheckCommonAnnotation),
+		Labels:      allowedEntries(common.Labels, CheckCommonLabel),
+		Annotations: allowedEntries(common.Annotations, CheckCommonAnnotation),
 	}
 }
 
 // PoolerMetadata returns what spec.commonMetadata adds to a pooler's pod, in the form that MetadataPatch takes.
-func PoolerMetadata(spec *v1alpha1.PGClusterSpec, pod *v1alpha1.PoolerPod) metav1.ObjectMeta {
-	common := CommonMetadata(spec)
+func PoolerMetadata(common v1alpha1.CommonMetadata, pod *v1alpha1.PoolerPod) metav1.ObjectMeta {
+	common = CommonMetadata(common)
 	except := func(entries, own map[string]string) map[string]string {
 		maps.DeleteFunc(entries, func(key, _ string) bool { _, set := own[key]; return set })
 		return entries

@@ -52,7 +52,7 @@ func allowedEntries(user map[string]string, check func(key, value string) string
 
 // PodMetadata returns the labels and annotations that spec.commonMetadata and spec.pod give each member.
 func PodMetadata(spec *v1alpha1.PGClusterSpec) metav1.ObjectMeta {
-	common := CommonMetadata(spec)
+	common := CommonMetadata(spec.CommonMetadata)
 	return withUserKeys(labels.Merge(common.Labels, allowedEntries(spec.Pod.Labels, CheckLabel)),
 		labels.Merge(common.Annotations, allowedEntries(spec.Pod.Annotations, CheckAnnotation)))
 }

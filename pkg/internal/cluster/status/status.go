@@ -34,7 +34,7 @@ type Results struct {
 	// Queries is nil unless the sync has read the ConfigMaps of spec.monitoring.
 	Queries *state.Queries
 	// PodMonitor is nil unless the sync has found out.
-	PodMonitor *PodMonitorResult
+	PodMonitor *health.Problem
 }
 
 // Compute adds what the leader record and the members show to the report, and returns the cluster's status.
@@ -98,7 +98,8 @@ func Compute(p *state.Plan, results Results, report *health.Report) v1alpha1.PGC
 	own := slices.Concat([]metav1.Condition{failoverReady(p, !unavailable.Exists(), results.MissingAccess)},
 		rolesConditions(p.State), standbyConditions(p.State), durabilityConditions(cluster, status.Durability))
 	own = append(own, monitoringConditions(p.State, results.Queries)...)
-	own = append(own, podMonitorConditions(cluster, results.PodMonitor)...)
+	own = append(own, health.OptionalCondition(v1alpha1.ConditionPodMonitorReady, cluster.Spec.Monitoring.PodMonitor != nil,
+		results.PodMonitor, previous.Conditions)...)
 	status.Conditions = report.Conditions(previous.Conditions, available(p.State, unavailable), own...)
 	status.Phase = phaseOf(&status)
 	if cluster.Spec.Paused && cluster.DeletionTimestamp == nil {

@@ -24,7 +24,7 @@ func TestMetadata(t *testing.T) {
 	} {
 		entries := map[string]string{tc.key: tc.value}
 		check := func(common v1alpha1.CommonMetadata, want string) {
-			errs := Metadata(&v1alpha1.PGClusterSpec{CommonMetadata: common})
+			errs := Metadata(common, nil)
 			if (len(errs) > 0) != (want != "") || !strings.Contains(fmt.Sprint(errs), want) {
 				t.Errorf("%.100v: want the complaint %q, got %v", common, want, errs)
 			}

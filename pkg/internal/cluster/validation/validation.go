@@ -37,7 +37,7 @@ func Cluster(cluster *v1alpha1.PGCluster) field.ErrorList {
 	_, drills := DrillSchedule(spec)
 	errs := slices.Concat(image, Pod(cluster), settings, TimeZone(spec), window, TLSSecretName(cluster, catalog), Tenants(spec),
 		backups, drills, parameters.CheckPoolers(spec))
-	errs = slices.Concat(errs, Catalog(spec), Metadata(spec))
+	errs = slices.Concat(errs, Catalog(spec), Metadata(spec.CommonMetadata, spec.Monitoring.PodMonitor))
 	for _, role := range catalog.Logins() {
 		errs = slices.Concat(errs, RoleSecretName(cluster, catalog, role), NewSecretName(cluster, role))
 	}

@@ -58,7 +58,7 @@ func (c *Controller) sync(ctx context.Context, _ cache.ObjectName) (time.Time, e
 	})
 
 	status := operatorStatus(previous, c.version, report, now)
-	status.ObservedGeneration, status.CRDs = object.Generation, c.crds
+	status.ObservedGeneration, status.CRDs, status.Namespaces = object.Generation, c.crds, c.options.Namespaces
 	if c.caches.ClusterInformer.HasSynced() {
 		status.Fleet = summarize(cached[*v1alpha1.PGCluster](c.caches.ClusterInformer),
 			cached[*v1alpha1.RemotePGCluster](c.caches.RemoteInformer), c.version)

@@ -54,7 +54,7 @@ func (c *Controller) syncRepository(ctx context.Context, key cache.ObjectName, r
 	}
 	reconcile.RunSync(ctx, report, "Objects", func() (health.Problem, error) {
 		for _, backup := range plan.create {
-			reconcile.SetCommon(backup, resources.CommonMetadata(&state.cluster.Spec))
+			reconcile.SetCommon(backup, resources.CommonMetadata(state.cluster.Spec.CommonMetadata))
 		}
 		return health.Problem{}, c.syncObjects(ctx, key.Namespace, plan.create, plan.remove)
 	})

@@ -26,8 +26,8 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/status"
 	"github.com/howdah-operator/howdah/pkg/internal/kube"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
-	"github.com/howdah-operator/howdah/pkg/internal/podmonitor"
 	"github.com/howdah-operator/howdah/pkg/internal/reconcile"
+	"github.com/howdah-operator/howdah/pkg/internal/scraping"
 )
 
 // Options are the operator's settings.
@@ -56,7 +56,7 @@ type Controller struct {
 	status  reconcile.StatusWriter[*v1alpha1.PGCluster, v1alpha1.PGClusterStatus, *v1alpha1.PGClusterStatus]
 
 	kinds       kinds
-	podMonitors podMonitorKind
+	podMonitors scraping.PodMonitors
 	nodeZones   *lru.Cache
 	askAgent    func(ctx context.Context, address, token string) (agentapi.Status, error)
 	askPrimary  func(context.Context, *v1alpha1.PGCluster, primaryRequest) error
@@ -139,7 +139,7 @@ func New(ctx context.Context, clients kube.Clients, caches *kube.Caches, events 
 		// Pods belong to their StatefulSets. Like retained objects, they are found by label and never adopted.
 		pods: reconcile.NewKind(scope, "Pod", &corev1.Pod{}, clients.Core.Pods, retained),
 	}
-	c.podMonitors.Kind = reconcile.NewKind(scope, "PodMonitor", &podmonitor.PodMonitor{}, clients.PodMonitors.In, exact("spec"))
+	c.podMonitors = scraping.New(ctx, scope, clients.PodMonitors)
 	c.kinds.secrets.Recognize = func(_ string, secret *corev1.Secret) bool { return resources.KeysIn(secret) != nil }
 	c.kinds.leases.Recognize = isLeaseOf
 	return c

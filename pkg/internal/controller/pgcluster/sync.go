@@ -15,6 +15,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/validation"
 	"github.com/howdah-operator/howdah/pkg/internal/health"
 	"github.com/howdah-operator/howdah/pkg/internal/reconcile"
+	"github.com/howdah-operator/howdah/pkg/internal/scraping"
 )
 
 func (c *Controller) sync(ctx context.Context, key cache.ObjectName) (time.Time, error) {
@@ -156,8 +157,8 @@ func (c *Controller) runSubsystems(ctx context.Context, plan *state.Plan, o *obj
 		return syncRetention(ctx, cluster, o.claims, o.secrets, o.leases)
 	})
 
-	podMonitor := produce(ctx, report, state.SubsystemMonitoring, nil, func() (*status.PodMonitorResult, health.Problem, error) {
-		return c.syncPodMonitor(ctx, s, o.owner, report), health.Problem{}, nil
+	podMonitor := produce(ctx, report, state.SubsystemMonitoring, nil, func() (*health.Problem, health.Problem, error) {
+		return c.podMonitors.Sync(ctx, o.owner, scraping.OfCluster(cluster), report, s.Now), health.Problem{}, nil
 	})
 
 	if keys != nil {

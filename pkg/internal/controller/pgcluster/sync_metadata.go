@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
-	"github.com/howdah-operator/howdah/pkg/internal/cluster/resources"
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/validation"
 	"github.com/howdah-operator/howdah/pkg/internal/health"
 	"github.com/howdah-operator/howdah/pkg/internal/pooling"
@@ -14,18 +13,10 @@ import (
 // syncMetadata brings spec.commonMetadata to the claims and to the poolers' running pods, which StatefulSets create.
 // syncPods does so for the members' pods, and Apply for every other object.
 func (c *Controller) syncMetadata(ctx context.Context, cluster *v1alpha1.PGCluster, claims claimSet, poolers pooling.Objects) error {
-	errs := []error{health.InvalidSpec(validation.Metadata(&cluster.Spec)), claims.UpdateCommon(ctx)}
+	spec := &cluster.Spec
+	errs := []error{health.InvalidSpec(validation.Metadata(spec.CommonMetadata, spec.Monitoring.PodMonitor)), claims.UpdateCommon(ctx)}
 	for _, plan := range poolers.ClusterPlans(cluster) {
-		if plan.Spec == nil {
-			continue
-		}
-		for _, pod := range poolers.Of(plan.Name).Pods.Items {
-			want := resources.PoolerMetadata(&cluster.Spec, &plan.Spec.Pod)
-			want.Annotations = resources.WithPoolerPlatformAnnotations(pod, want.Annotations)
-			if patch := resources.MetadataPatch(pod, want); patch != nil && pod.DeletionTimestamp == nil {
-				errs = append(errs, c.patchPod(ctx, pod, patch))
-			}
-		}
+		errs = append(errs, poolers.Of(plan.Name).UpdatePodMetadata(ctx, c.clients.Core, plan.Spec, spec.CommonMetadata))
 	}
 	return errors.Join(errs...)
 }

@@ -3,18 +3,15 @@ package pgcluster
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/resources"
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/state"
 	"github.com/howdah-operator/howdah/pkg/internal/health"
+	"github.com/howdah-operator/howdah/pkg/internal/kube"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 )
 
@@ -96,15 +93,5 @@ func (c *Controller) relabelPod(ctx context.Context, cluster *v1alpha1.PGCluster
 		return health.Blocked(v1alpha1.ReasonNameConflict,
 			"Pod %s already exists and is not a member, so Howdah leaves it alone. Remove it, or give the PGCluster another name", pod.Name)
 	}
-	return c.patchPod(ctx, pod, patch)
-}
-
-// patchPod uses the status subresource, through which a pod's metadata can be changed and its spec cannot.
-func (c *Controller) patchPod(ctx context.Context, pod *corev1.Pod, patch []byte) error {
-	_, err := c.clients.Core.Pods(pod.Namespace).Patch(ctx, pod.Name, types.MergePatchType, patch, metav1.PatchOptions{},
-		"status")
-	if err != nil && !apierrors.IsNotFound(err) {
-		return fmt.Errorf("setting the labels and annotations of pod %s: %w", pod.Name, err)
-	}
-	return nil
+	return kube.PatchPodMetadata(ctx, c.clients.Core, pod, patch)
 }

@@ -48,7 +48,7 @@ func (c *Controller) syncPooler(ctx context.Context, s *state.State, plan poolin
 		plan.AgentToken, plan.Logins = keys.Token, poolerLogins(s.Catalog, keys)
 		plan.LookUp, plan.Excluded = true, unpooledRoles(s.Catalog, plan.Logins)
 		plan.Image, plan.ClusterDomain = c.options.AgentImage, c.options.ClusterDomain
-		plan.PodMetadata = resources.PoolerMetadata(&s.Cluster.Spec, &plan.Spec.Pod)
+		plan.PodMetadata = resources.PoolerMetadata(s.Cluster.Spec.CommonMetadata, &plan.Spec.Pod)
 		plan.Events, plan.Now = c.clients.Core, s.Now
 	}
 	result, err := poolers.Sync(ctx, plan)

@@ -16,6 +16,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/rollout"
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/state"
 	"github.com/howdah-operator/howdah/pkg/internal/health"
+	"github.com/howdah-operator/howdah/pkg/internal/kube"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 	"github.com/howdah-operator/howdah/pkg/internal/reconcile"
 )
@@ -140,7 +141,7 @@ func (c *Controller) applyStatefulSet(ctx context.Context, s *state.State, r *st
 	}
 	// A policy may demand the labels when a claim is created. Later edits reach the claims through syncMetadata.
 	for i := range want.Spec.VolumeClaimTemplates {
-		reconcile.SetCommon(&want.Spec.VolumeClaimTemplates[i], resources.CommonMetadata(&s.Cluster.Spec))
+		reconcile.SetCommon(&want.Spec.VolumeClaimTemplates[i], resources.CommonMetadata(s.Cluster.Spec.CommonMetadata))
 	}
 	err := w.statefulSets.Apply(ctx, want)
 	if apierrors.IsInvalid(err) {
@@ -170,7 +171,7 @@ func (c *Controller) releasePods(ctx context.Context, s *state.State, rack strin
 		owned, labelled := metav1.IsControlledBy(pod, set), pod.Labels[naming.LabelRack] == rack
 		// An orphan that has the label may be adopted at any moment, so the label stays until it has been.
 		if owned && labelled {
-			errs = append(errs, c.patchPod(ctx, pod, resources.RemoveRackLabelPatch(pod)))
+			errs = append(errs, kube.PatchPodMetadata(ctx, c.clients.Core, pod, resources.RemoveRackLabelPatch(pod)))
 		}
 		released = released && !owned && !labelled
 	}

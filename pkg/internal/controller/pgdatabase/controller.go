@@ -25,6 +25,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/kube"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 	"github.com/howdah-operator/howdah/pkg/internal/reconcile"
+	"github.com/howdah-operator/howdah/pkg/internal/scraping"
 )
 
 // Options are the operator's settings.
@@ -53,10 +54,11 @@ type Controller struct {
 	clock   clock.PassiveClock
 	status  statusWriter
 
-	kinds      kinds
-	namespaces cache.SharedIndexInformer
-	primaryOf  func(*v1alpha1.PGCluster) (primary, error)
-	logIn      func(context.Context, credentials.Login) error
+	kinds       kinds
+	podMonitors scraping.PodMonitors
+	namespaces  cache.SharedIndexInformer
+	primaryOf   func(*v1alpha1.PGCluster) (primary, error)
+	logIn       func(context.Context, credentials.Login) error
 
 	// lifetime bounds the calls that outlast a sync.
 	lifetime context.Context
@@ -124,6 +126,7 @@ func New(ctx context.Context, clients kube.Clients, caches *kube.Caches, events 
 		// Pods belong to their StatefulSet. Like retained objects, they are found by label and never adopted.
 		pods: reconcile.NewKind(scope, "Pod", &corev1.Pod{}, clients.Core.Pods, retained),
 	}
+	c.podMonitors = scraping.New(ctx, scope, clients.PodMonitors)
 	c.watch()
 	return c
 }

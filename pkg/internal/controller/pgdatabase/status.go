@@ -39,6 +39,8 @@ func tenantStatus(t *tenant, r results, answer *agentapi.TenantResponse, invento
 	}
 	own := append(oversubscribedCondition(t, inventory), initializedCondition(t, r.database.initialized))
 	own = append(own, warnings...)
+	own = append(own, health.OptionalCondition(v1alpha1.ConditionPodMonitorReady, t.database.Spec.Monitoring.PodMonitor != nil,
+		r.podMonitor, status.Conditions)...)
 	status.Conditions = report.Conditions(status.Conditions, availableCondition(t, &status, answer, verified), own...)
 	status.Phase = phaseOf(status.Conditions, verified)
 	return status
@@ -100,7 +102,7 @@ func phaseOf(conditions []metav1.Condition, loginVerified bool) v1alpha1.Databas
 	is := func(conditionType string) bool { return meta.IsStatusConditionTrue(conditions, conditionType) }
 	provisioningIs := func(suffix string) bool {
 		return is(subsystemFinalizer+suffix) || is(subsystemLogins+suffix) ||
-			is(subsystemPooler+suffix) || is(subsystemCredentials+suffix)
+			is(subsystemPooler+suffix) || is(subsystemCredentials+suffix) || is(subsystemMetadata+suffix)
 	}
 	switch degraded := is(v1alpha1.ConditionDegraded); {
 	case is(subsystemDeletion + v1alpha1.ConditionDegraded):

@@ -11,10 +11,12 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
+	"github.com/howdah-operator/howdah/pkg/internal/cluster/resources"
 	"github.com/howdah-operator/howdah/pkg/internal/health"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 	"github.com/howdah-operator/howdah/pkg/internal/pooling"
 	"github.com/howdah-operator/howdah/pkg/internal/reconcile"
+	"github.com/howdah-operator/howdah/pkg/internal/scraping"
 )
 
 // The subsystems. Each name is part of the types of two conditions.
@@ -24,6 +26,8 @@ const (
 	subsystemLogins      = "Logins"
 	subsystemPooler      = "Pooler"
 	subsystemCredentials = "Credentials"
+	subsystemMetadata    = "Metadata"
+	subsystemMonitoring  = "Monitoring"
 	// These set up and try its database, in the phase Initializing and from then on.
 	subsystemDatabase   = "Database"
 	subsystemConnection = "Connection"
@@ -38,10 +42,11 @@ const (
 // results are what the subsystems of one sync return. Each is zero or nil if its subsystem failed or did not run.
 type results struct {
 	// resource is the PGDatabase after any change of its finalizer.
-	resource  *v1alpha1.PGDatabase
-	pool      *pooling.State
-	published publishedSecrets
-	database  databaseResult
+	resource   *v1alpha1.PGDatabase
+	pool       *pooling.State
+	published  publishedSecrets
+	database   databaseResult
+	podMonitor *health.Problem
 	// loginWorked is set if the newest login has just worked through published.host.
 	loginWorked bool
 }
@@ -146,6 +151,13 @@ func (c *Controller) syncAdmitted(ctx context.Context, t *tenant, state *tenantS
 		r.published, problem, err = c.syncCredentials(ctx, t, have.secrets, logins, pool, hasFinalizer(r.resource))
 		return problem, err
 	})
+	reconcile.RunSync(ctx, report, subsystemMetadata, func() (health.Problem, error) {
+		return health.Problem{}, c.syncMetadata(ctx, &t.database.Spec, have.poolers)
+	})
+	reconcile.RunSync(ctx, report, subsystemMonitoring, func() (health.Problem, error) {
+		r.podMonitor = c.podMonitors.Sync(ctx, have.owner, scraping.OfTenant(t.database), report, t.now)
+		return health.Problem{}, nil
+	})
 
 	// The database is created only once all of the above is done. From then on it is kept up to date in any case.
 	if t.database.Status.DatabaseName == "" && (!report.Settled() || report.Err() != nil) {
@@ -170,6 +182,7 @@ func (c *Controller) syncAdmitted(ctx context.Context, t *tenant, state *tenantS
 
 // objects are a tenant's objects in Kubernetes: its own Secrets, and all that belongs to its poolers.
 type objects struct {
+	owner   *reconcile.Owner
 	secrets *secrets
 	poolers pooling.Objects
 }
@@ -180,6 +193,7 @@ func (c *Controller) getObjects(ctx context.Context, database *v1alpha1.PGDataba
 	owner := &reconcile.Owner{
 		Object: database, Kind: v1alpha1.SchemeGroupVersion.WithKind(kindName),
 		Labels: naming.DatabaseLabels(database.Name), Applied: applied,
+		Common: resources.CommonMetadata(database.Spec.CommonMetadata),
 		Live: func(ctx context.Context) (metav1.Object, error) {
 			return c.clients.Howdah.HowdahV1alpha1().PGDatabases(database.Namespace).Get(ctx, database.Name, metav1.GetOptions{})
 		},
@@ -195,7 +209,7 @@ func (c *Controller) getObjects(ctx context.Context, database *v1alpha1.PGDataba
 		reconcile.GetInto(ctx, c.kinds.budgets, owner, &all.Budgets),
 		reconcile.GetInto(ctx, c.kinds.pods, owner, &all.Pods),
 	)
-	return objects{secrets: all.Secrets, poolers: all.Take()}, err
+	return objects{owner: owner, secrets: all.Secrets, poolers: all.Take()}, err
 }
 
 func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name} }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
+	"github.com/howdah-operator/howdah/pkg/internal/cluster/resources"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 	"github.com/howdah-operator/howdah/pkg/internal/pooling"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
@@ -19,6 +20,9 @@ func (c *Controller) syncPooler(ctx context.Context, t *tenant, have pooling.Obj
 		ClusterCA:  c.clusterSecret(t.cluster, naming.ServerSecret)[naming.KeyCACertificate],
 		Database:   string(t.names), ConnectionLimit: spec.ConnectionLimit,
 		Image: c.options.Image, ClusterDomain: c.options.ClusterDomain, Events: c.clients.Core, Now: t.now,
+	}
+	if spec.Pooler != nil {
+		plan.PodMetadata = resources.PoolerMetadata(spec.CommonMetadata, &spec.Pooler.Pod)
 	}
 	for _, role := range logins.roles(t.names, spec) {
 		group := t.names.Owner()
