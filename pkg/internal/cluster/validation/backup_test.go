@@ -10,7 +10,7 @@ import (
 
 func TestRepositoryReportsBothItsEndpointAndItsBucket(t *testing.T) {
 	var repository v1alpha1.Repository
-	if err := yaml.Unmarshal([]byte(`s3: {endpoint: "http://store.example", bucket: "a\nb"}`), &repository); err != nil {
+	if err := yaml.Unmarshal([]byte(`s3: {endpoint: "ftp://store.example", bucket: "a\nb"}`), &repository); err != nil {
 		t.Fatal(err)
 	}
 	errs := Repository(BackupRepositoryPath, repository)
