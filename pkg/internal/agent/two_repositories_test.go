@@ -179,3 +179,67 @@ func TestRepositoryOnAVolume(t *testing.T) {
 		t.Errorf("the drill says %+v", result)
 	}
 }
+
+// TestSecondRepositoryAddedUnderLoad has both repositories on volumes, each with its own retention.
+func TestSecondRepositoryAddedUnderLoad(t *testing.T) {
+	c := newCluster(t, testConfig(1))
+	long, short := c.mountClaim("long"), c.mountClaim("short")
+	backup := agentapi.Backup{Repository: &agentapi.Repository{Claim: "long"}, RetentionDays: 30}
+	c.setBackup(backup, agentapi.StorageCredentials{})
+	c.start()
+	p := c.settled()
+	full := func(repository agentapi.RepositoryName, name string) agentapi.BaseBackup {
+		t.Helper()
+		got := p.tryBackup(agentapi.BackupRequest{ID: name, Name: name, Kind: agentapi.BackupFull, Repository: repository})
+		if got.Backup == nil {
+			t.Fatalf("the backup %s failed: %s", name, got.Failure)
+		}
+		return *got.Backup
+	}
+	full(agentapi.FirstRepository, "oldest")
+
+	// The primary must not take the WAL that it archives meanwhile for a sign that its volume has gone back in time.
+	app, admin := p.app(), p.superuser()
+	backup.Second = &agentapi.SecondBackup{Repository: agentapi.Repository{Claim: "short"}, RetentionDays: 1}
+	c.setBackup(backup, agentapi.StorageCredentials{})
+	for range 4 {
+		c.write(app)
+		c.sql(admin, "SELECT pg_switch_wal()")
+	}
+	expired := full(agentapi.SecondRepository, "oldest")
+	folder := func(mount, kind string) string {
+		return filepath.Join(mount, c.namespace, clusterName, kind, archiveID(c.record()))
+	}
+	hasFiles := func() (backup, wal bool) {
+		_, err := os.Stat(filepath.Join(folder(short, "backup"), expired.Label))
+		first := postgres.Segment{Timeline: 1, Number: uint64(expired.StartLSN) / postgres.SegmentBytes}
+		segments, _ := filepath.Glob(filepath.Join(folder(short, "archive"), "*", "*", first.Name()+"-*")) // the pattern is valid
+		return err == nil, len(segments) > 0
+	}
+	if backup, wal := hasFiles(); !backup || !wal {
+		t.Fatalf("the volume has the backup: %t, and its WAL: %t", backup, wal)
+	}
+
+	// The last backup before the retention period is needed to restore to its start. Earlier ones are not.
+	full(agentapi.FirstRepository, "old")
+	full(agentapi.SecondRepository, "old")
+	for _, mount := range []string{long, short} {
+		for _, name := range []string{"backup.info", "backup.info.copy"} {
+			list := filepath.Join(folder(mount, "backup"), name)
+			content, err := os.ReadFile(list)
+			must(t, err)
+			aged := &bucket{objects: map[string]object{list: {content: content}}}
+			aged.age(3 * 24 * time.Hour)
+			must(t, os.WriteFile(list, aged.objects[list].content, 0o640))
+		}
+	}
+	for repository, oldest := range map[agentapi.RepositoryName]string{agentapi.FirstRepository: "oldest", agentapi.SecondRepository: "old"} {
+		full(repository, "new")
+		if list, err := p.client().BackupsIn(t.Context(), repository); err != nil || list.Backups[0].Name != oldest {
+			t.Errorf("%s has %+v (%v), want it to begin with %s", repository.Field(), list, err, oldest)
+		}
+	}
+	if backup, wal := hasFiles(); backup || wal {
+		t.Errorf("after expiry the volume has the backup: %t, and its WAL: %t", backup, wal)
+	}
+}

@@ -45,12 +45,16 @@ type Archiver struct {
 
 	first, second repositoryState
 	restored      atomic.Pointer[agentapi.Restored]
+	// archivedTerm is the last term in which this agent let its primary archive.
+	archivedTerm atomic.Uint64
 }
 
 // repositoryState is what the member's work on one repository shows to others.
 type repositoryState struct {
 	// primary is set while this member is the primary of a cluster with this repository.
 	primary atomic.Pointer[primary]
+	// lastAsPrimary is the connection of the last such work, and outlasts it.
+	lastAsPrimary atomic.Pointer[connection]
 	// maintenance is a problem that fills a volume or the repository, but loses no commit.
 	maintenance atomic.Pointer[consensus.Problem]
 }
@@ -225,6 +229,8 @@ type connection struct {
 	ledger *ledger
 	// seenUpTo is the last segment of this term that the archive was seen to have.
 	seenUpTo uint64
+	// resumed is set if this member has archived in this term before, as when a repository has been added since.
+	resumed bool
 
 	folder  agentapi.Folder
 	archive string
@@ -239,6 +245,7 @@ func (a *Archiver) connect(in config.Inputs, archive string, term consensus.Term
 	for _, own := range a.repository.Own(in) {
 		all = append(all, &connection{
 			Archiver: a, name: own.Name, shown: a.stateOf(own.Name), folder: own.Folder, archive: archive, term: term,
+			resumed: a.archivedTerm.Load() == uint64(term),
 		})
 	}
 	return all

@@ -3,6 +3,7 @@ package backup
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -63,7 +64,7 @@ func (c *connection) drain(ctx context.Context, waiting []postgres.Unarchived, r
 	if err != nil {
 		return err
 	}
-	for _, file := range waiting {
+	for _, file := range c.notPushed(waiting) {
 		err := client.PushAhead(ctx, c.archive, file.Name)
 		if err == nil && release {
 			err = c.db.Data.Release(file.Name)
@@ -80,4 +81,14 @@ func (c *connection) drain(ctx context.Context, waiting []postgres.Unarchived, r
 		Time: at, Timeline: end.Timeline, LSN: pgbackrest.LSN(end.LSN), Acknowledged: wal.Point(acknowledged),
 		Libraries: c.inputs.Get().PreloadLibraries(),
 	})
+}
+
+// notPushed leaves out the files that this repository got while the primary ran, and that only wait for the other. After
+// a long outage of that one they are so many that there would be no time left for the last commits.
+func (c *connection) notPushed(waiting []postgres.Unarchived) []postgres.Unarchived {
+	last := c.shown.lastAsPrimary.Load()
+	if last == nil || last.ledger == nil || last.term != c.term || last.archive != c.archive || last.folder.Key() != c.folder.Key() {
+		return waiting
+	}
+	return slices.DeleteFunc(slices.Clone(waiting), func(file postgres.Unarchived) bool { return last.ledger.has(c.name, file.Name) })
 }

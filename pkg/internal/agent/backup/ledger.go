@@ -93,6 +93,12 @@ func (l *ledger) record(name agentapi.RepositoryName, file string) {
 	l.changed.Raise()
 }
 
+func (l *ledger) has(name agentapi.RepositoryName, file string) bool {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return l.files[name][file] == fileArchived
+}
+
 func (l *ledger) waitingFor(name agentapi.RepositoryName) ([]postgres.Unarchived, error) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()

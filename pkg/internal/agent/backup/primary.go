@@ -86,6 +86,7 @@ func (c *connection) runPrimary(ctx context.Context) {
 	}
 	// A restore follows a new timeline only once the archive has one of its segments.
 	p.state.Change(func(s *primaryState) { s.flushWanted = p.began })
+	c.shown.lastAsPrimary.Store(c)
 	c.shown.primary.Store(p)
 	defer c.shown.primary.Store(nil)
 

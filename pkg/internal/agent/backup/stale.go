@@ -45,14 +45,36 @@ func (p *primary) compareWithArchive(ctx context.Context, client *pgbackrest.Cli
 	}) {
 		return context.Cause(ctx)
 	}
-	ahead := p.start != (postgres.Point{}) && listing.GoesBeyond(p.start) ||
+	end, err := p.ownWALEnd(ctx)
+	if err != nil {
+		return err
+	}
+	ahead := end != (postgres.Point{}) && listing.GoesBeyond(end) ||
 		own.Record.Lacks(own.History, wal.Position(listing.Mark.Acknowledged))
 	p.state.Change(func(s *primaryState) { s.compared, s.archiveAhead = true, ahead })
 	p.wake.Raise()
 	if ahead {
 		return errArchiveAhead
 	}
+	p.archivedTerm.Store(uint64(p.term))
 	return nil
+}
+
+// ownWALEnd is a position after which this primary has archived nothing. When the work resumes, that is not p.start:
+// PostgreSQL keeps pushing with its previous archive_command until it has reloaded.
+func (p *primary) ownWALEnd(ctx context.Context) (postgres.Point, error) {
+	if !p.resumed {
+		return p.start, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, sampleTimeout)
+	defer cancel()
+	session, err := p.db.Connect(ctx)
+	if err != nil {
+		return postgres.Point{}, err
+	}
+	defer session.Close()
+	commits, err := session.Commits(ctx)
+	return postgres.Point{Timeline: uint32(p.term), LSN: commits.Flushed}, err
 }
 
 // StaleCheck finds a volume that holds older data, or other data, than the user would expect. Only one goroutine may use it.
