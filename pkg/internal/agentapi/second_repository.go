@@ -52,6 +52,24 @@ func (r *Report) BackupIn(name RepositoryName) BackupReport {
 	return r.Backup
 }
 
+// UpToDate reports whether a primary finds that its latest commits can be restored from the repository.
+func (r BackupReport) UpToDate() bool {
+	return r.Problem == nil && len(r.Windows) > 0 && !r.NeedsBackup
+}
+
+// ArchivingBehind reports whether a primary has a problem with one repository, and no other is up to date.
+func (r *Report) ArchivingBehind() bool {
+	first, second := r.Backup, r.SecondBackup
+	return first.Problem != nil && !second.UpToDate() || second.Problem != nil && !first.UpToDate()
+}
+
+// BackingUp reports whether a primary takes a backup in a repository that works. One that is down could hold a backup
+// up for as long as its outage lasts.
+func (r *Report) BackingUp() bool {
+	first, second := r.Backup, r.SecondBackup
+	return first.Running != "" && first.Problem == nil || second.Running != "" && second.Problem == nil
+}
+
 // Location names a repository in a message.
 func (r Repository) Location() string {
 	switch {

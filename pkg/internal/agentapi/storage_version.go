@@ -10,6 +10,8 @@ func (r Repository) LaterSetting(version int) string {
 	switch {
 	case version >= StorageVersion:
 		return ""
+	case r.Claim != "":
+		return "a volume"
 	case r.S3 != nil && r.S3.KMSKeyID != "":
 		return "s3.kmsKeyID"
 	case r.S3 != nil && strings.HasPrefix(strings.ToLower(r.S3.Endpoint), "http://"):
@@ -22,4 +24,16 @@ func (r Repository) LaterSetting(version int) string {
 		return "azure without a secretName"
 	}
 	return ""
+}
+
+// LaterSetting is the same for a source, which is only read. Reading needs no KMS key.
+func (r Restore) LaterSetting(version int) string {
+	if r.Second != nil && version < StorageVersion {
+		return "a second repository"
+	}
+	if s3 := r.Repository.S3; s3 != nil {
+		r.Repository.S3 = new(*s3)
+		r.Repository.S3.KMSKeyID = ""
+	}
+	return r.Repository.LaterSetting(version)
 }

@@ -112,9 +112,6 @@ func (s *State) ArchiveProblem(name agentapi.RepositoryName) health.Problem {
 	}
 	status := s.BackupIn(name).Status
 	switch said := primary.Report.BackupIn(name); {
-	case name == agentapi.SecondRepository && !said.Supported:
-		return health.Waiting(v1alpha1.ReasonArchivingUnsupported, "The primary, %s, has not taken up spec.backup.second. "+
-			"If its agent is of Howdah v0.1.0, run: howdah restart %s -n %s", primary.Name, s.Cluster.Name, s.Cluster.Namespace)
 	case said.Problem != nil:
 		return primary.ReportedProblem(*said.Problem)
 	case said.Listing == "" && status.LastBackupTime == nil:

@@ -9,7 +9,7 @@ func (b *builder) hibernate() {
 	begun := b.Any(func(m *Member) bool {
 		return m.Wanted && (m.Rack.setReplicas() <= m.ordinal() || m.Rack.Set.Spec.Ordinals != nil)
 	})
-	behind := !begun && primary != nil && b.Leads(primary) && primary.Report.Backup.Problem != nil
+	behind := !begun && primary != nil && b.Leads(primary) && primary.Report.ArchivingBehind()
 	timedOut := b.track(archiveBehind, "", behind)
 	b.AwaitingArchive = behind && !timedOut
 	if b.AwaitingArchive {

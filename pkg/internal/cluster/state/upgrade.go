@@ -199,7 +199,7 @@ func (p *Plan) UpgradeBlocker() string {
 		return "the spec is valid"
 	case p.Window.Closed():
 		return "the maintenance window opens, at " + p.Window.Opening()
-	case report.Backup.Problem != nil || report.Backup.Running != "" || report.SecondBackup.Running != "":
+	case report.ArchivingBehind() || report.BackingUp():
 		return "archiving works, and no backup runs"
 	case len(report.Slots.AtRisk)+len(report.Slots.Uncopied) > 0:
 		return "there is no logical slot, which would be lost"

@@ -26,13 +26,15 @@ func TestSecondRepository(t *testing.T) {
 	f.editCluster(func(c *v1alpha1.PGCluster) {
 		c.Spec.Backup.Second.Repository.S3.Bucket, c.Spec.Backup.VerifySchedule = "offsite", "0 1 * * *"
 	})
-	f.expectBackupCondition("SecondBackupProgressing", v1alpha1.ReasonArchivingUnsupported, "howdah restart")
+	f.expectBackupCondition("SecondBackupDegraded", v1alpha1.ReasonArchivingUnsupported, "a second repository. Run: howdah restart")
 	if told, keys := f.config().Backup.Second, f.repositoryCredentials(); told.RetentionDays != 90 || keys.SecondFor != told.Repository.Key() {
 		t.Errorf("agents are told %+v, with credentials for %q", told, keys.SecondFor)
 	}
 
 	now := f.time.Now()
-	f.editReport(m0, func(r *agentapi.Report) { r.Revision, r.SecondBackup = f.config().Revision, r.Backup })
+	f.editReport(m0, func(r *agentapi.Report) {
+		r.StorageVersion, r.Revision, r.SecondBackup = agentapi.StorageVersion, f.config().Revision, r.Backup
+	})
 	f.reportBackup(func(r *agentapi.BackupReport) {
 		r.Problem = &consensus.Problem{Reason: agentapi.ReasonArchivingFailing, Message: "it is down"}
 	})
@@ -60,6 +62,40 @@ func TestSecondRepository(t *testing.T) {
 	if first, second := status.Backup.LastDrill, status.SecondBackup.LastDrill; first == nil || first.Message == second.Message {
 		t.Errorf("the drills ended as %+v and %+v", first, second)
 	}
+
+	// The second repository has every commit, so hibernation does not wait for the first.
+	f.editCluster(func(c *v1alpha1.PGCluster) { c.Spec.Hibernated = true })
+	f.settle()
+	if replicas := *f.mainSet().Spec.Replicas; replicas != 0 {
+		t.Errorf("%d members stay up", replicas)
+	}
+}
+
+// An old standby would keep no WAL for the second repository, and would stop archiving there after a failover.
+func TestStandbyTooOldForASecondRepository(t *testing.T) {
+	f := healthy(t, 2)
+	f.setRepositoryKeys("id", "key")
+	f.editCluster(func(c *v1alpha1.PGCluster) {
+		c.Spec.Backup = &v1alpha1.Backup{Repository: testRepository(), Second: &v1alpha1.SecondBackup{Repository: testRepository()}}
+		c.Spec.Backup.Second.Repository.S3.Bucket = "offsite"
+	})
+	f.editReport(m0, func(r *agentapi.Report) { r.StorageVersion = agentapi.StorageVersion })
+	f.expectBackupCondition("SecondBackupDegraded", v1alpha1.ReasonArchivingUnsupported, "The agent of "+m1)
+	f.editReport(m1, func(r *agentapi.Report) { r.StorageVersion = agentapi.StorageVersion })
+	f.expectBackupCondition("SecondBackupDegraded", "", "")
+}
+
+func TestAgentTooOldForTheSourcesRepository(t *testing.T) {
+	f := healthy(t, 1)
+	f.setRepositoryKeys("id", "key")
+	f.setRecord(func(r *consensus.Record) { r.Standby = true })
+	f.editCluster(func(c *v1alpha1.PGCluster) {
+		c.Spec.Standby = &v1alpha1.Standby{Archive: &v1alpha1.ArchiveSource{Cluster: "old", Repository: testRepository()}}
+		c.Spec.Standby.Archive.Repository.S3.Endpoint = "http://store.example"
+	})
+	f.expectBackupCondition("StandbyDegraded", v1alpha1.ReasonArchivingUnsupported, "spec.standby.archive with an s3.endpoint with http://")
+	f.editReport(m0, func(r *agentapi.Report) { r.StorageVersion = agentapi.StorageVersion })
+	f.expectBackupCondition("StandbyDegraded", "", "")
 }
 
 func TestRepositoryClaimIsCheckedBeforeItIsMounted(t *testing.T) {

@@ -60,6 +60,12 @@ func (c *Controller) syncRepository(ctx context.Context, s *state.State, configM
 	if next.Standby != nil {
 		report.Fail(state.SubsystemStandby, resolveStandby(ctx, s, userSecrets, &next, last))
 	}
+	if source := next.Backup.Restore; source != nil {
+		report.Add(state.SubsystemRepository, s.UnknownSourceSetting("spec.bootstrap.restore.source", *source))
+	}
+	if next.Standby != nil && next.Standby.Archive != nil {
+		report.Add(state.SubsystemStandby, s.UnknownSourceSetting("spec.standby.archive", *next.Standby.Archive))
+	}
 
 	text, _ := json.Marshal(next.credentials) // strings cannot fail
 	err = secrets.Owned().Apply(ctx,
