@@ -237,6 +237,8 @@ spec:
             max by (namespace, pgcluster) (
               howdah_archive_pending_age_seconds
               and on (namespace, pod) pg_replication_is_replica == 0
+              unless on (namespace, pod)
+                max by (namespace, pod) (howdah_backup_up_to_date) > min by (namespace, pod) (howdah_backup_up_to_date)
             ) > 300
           for: 5m
           labels:

@@ -107,7 +107,6 @@ func byReason(name, help string, problems []consensus.Problem) exporter.Family {
 	return family
 }
 
-// backupMetrics are those of a primary that has read its repository.
 // repositoryMetrics labels only the series of a second repository, so that adding one leaves the others as they are.
 func repositoryMetrics(report agentapi.Report) []exporter.Family {
 	families := backupMetrics(report.Backup)
@@ -122,14 +121,20 @@ func repositoryMetrics(report agentapi.Report) []exporter.Family {
 	return families
 }
 
+// backupMetrics are those of a primary. All but one need it to have read its repository.
 func backupMetrics(report agentapi.BackupReport) []exporter.Family {
-	if report.Listing == "" {
+	if report.Archive == "" && report.Listing == "" {
 		return nil
+	}
+	upToDate := exporter.Flag("howdah_backup_up_to_date", "1 while archiving keeps up, and a backup leads up to that WAL.", report.UpToDate())
+	if report.Listing == "" {
+		return []exporter.Family{upToDate}
 	}
 	at := func(name, help string, t time.Time) exporter.Family {
 		return exporter.Gauge(name, help, float64(t.Unix()))
 	}
 	families := []exporter.Family{
+		upToDate,
 		exporter.Flag("howdah_backup_running", "1 while a backup is being taken.", report.Running != ""),
 		exporter.Flag("howdah_backup_needed", "1 if the present state cannot be restored, and no backup is running.", report.NeedsBackup),
 	}

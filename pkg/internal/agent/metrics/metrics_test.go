@@ -23,6 +23,7 @@ func TestFactsForMetrics(t *testing.T) {
 			Listing: "x", LastBackup: &agentapi.BaseBackup{Started: time.Unix(900, 0), Finished: time.Unix(1000, 0)},
 			Windows: []agentapi.RecoveryWindow{{From: time.Unix(100, 0)}, {From: time.Unix(500, 0)}},
 		},
+		SecondBackup: agentapi.BackupReport{Archive: "7-a"},
 	}}
 	for name, tc := range map[string]struct {
 		snap      snapshot.Snapshot
@@ -35,6 +36,7 @@ func TestFactsForMetrics(t *testing.T) {
 			"howdah_member_writable [] 1", "howdah_member_voter [] 1", "howdah_election_term [cause PrimaryCrashed] 4", "howdah_synchronous_standbys [] 1",
 			"howdah_member_warning [reason LogicalSlotAtRisk] 1", "howdah_backup_last_timestamp_seconds [] 1000",
 			"howdah_backup_last_duration_seconds [] 100", "howdah_backup_recoverable_from_timestamp_seconds [] 500",
+			"howdah_backup_up_to_date [] 1", "howdah_backup_up_to_date [repository second] 0",
 		}},
 		"hung primary": {snap: snapshot.Snapshot{Status: primary, Hung: true}, answering: true,
 			want: []string{"howdah_member_writable [] 0", "howdah_member_problem [reason NotResponding] 1"}},

@@ -315,6 +315,29 @@ tests:
           - {value: 1, labels: 'ALERTS{alertname="HowdahArchivingStalled", alertstate="firing", severity="critical", namespace="team", pgcluster="shop"}'}
           - {value: 1, labels: 'ALERTS{alertname="HowdahBackupTooOld", alertstate="firing", severity="warning", namespace="team", pgcluster="shop"}'}
 
+  - name: archiving has stalled only if neither of two repositories is up to date
+    interval: 1m
+    input_series:
+      - *operator
+      - *leader
+      - {series: 'pg_replication_is_replica{job="howdah-member", namespace="team", pgcluster="first-down", pod="first-down-0"}', values: 0x20}
+      - {series: 'howdah_archive_pending_age_seconds{job="howdah-member", namespace="team", pgcluster="first-down", pod="first-down-0"}', values: 0+60x20}
+      - {series: 'howdah_backup_up_to_date{job="howdah-member", namespace="team", pgcluster="first-down", pod="first-down-0"}', values: 0x20}
+      - {series: 'howdah_backup_up_to_date{job="howdah-member", namespace="team", pgcluster="first-down", pod="first-down-0", repository="second"}', values: 1x20}
+      - {series: 'pg_replication_is_replica{job="howdah-member", namespace="team", pgcluster="second-down", pod="second-down-0"}', values: 0x20}
+      - {series: 'howdah_archive_pending_age_seconds{job="howdah-member", namespace="team", pgcluster="second-down", pod="second-down-0"}', values: 0+60x20}
+      - {series: 'howdah_backup_up_to_date{job="howdah-member", namespace="team", pgcluster="second-down", pod="second-down-0"}', values: 1x20}
+      - {series: 'howdah_backup_up_to_date{job="howdah-member", namespace="team", pgcluster="second-down", pod="second-down-0", repository="second"}', values: 0x20}
+      - {series: 'pg_replication_is_replica{job="howdah-member", namespace="team", pgcluster="both-down", pod="both-down-0"}', values: 0x20}
+      - {series: 'howdah_archive_pending_age_seconds{job="howdah-member", namespace="team", pgcluster="both-down", pod="both-down-0"}', values: 0+60x20}
+      - {series: 'howdah_backup_up_to_date{job="howdah-member", namespace="team", pgcluster="both-down", pod="both-down-0"}', values: 0x20}
+      - {series: 'howdah_backup_up_to_date{job="howdah-member", namespace="team", pgcluster="both-down", pod="both-down-0", repository="second"}', values: 0x20}
+    promql_expr_test:
+      - eval_time: 15m
+        expr: ALERTS{alertstate="firing"}
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="HowdahArchivingStalled", alertstate="firing", severity="critical", namespace="team", pgcluster="both-down"}'}
+
   - name: one of two operators in a namespace has no leader
     interval: 1m
     input_series:
