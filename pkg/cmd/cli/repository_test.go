@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -8,7 +9,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
+	"github.com/howdah-operator/howdah/pkg/cmd/internal/inspect"
+	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/resources"
+	"github.com/howdah-operator/howdah/pkg/internal/health"
 )
 
 func TestRestoreFromEitherRepository(t *testing.T) {
@@ -44,5 +48,21 @@ func TestRestoreFromEitherRepository(t *testing.T) {
 		if got := behindWindow(source, restore); (got != nil) != behind {
 			t.Errorf("replacing the cluster from %s is held up by %+v", claim, got)
 		}
+	}
+}
+
+func TestWhyAndTheFleetKnowBothRepositories(t *testing.T) {
+	w := healthyWorld("backup: {repository: {gcs: {bucket: a}}, second: {repository: {gcs: {bucket: b}}}}")
+	w.cluster.Status.Conditions = append(w.cluster.Status.Conditions,
+		health.Condition("BackupDegraded", true, string(agentapi.ReasonArchivingFailing), "It is down"))
+	w.sync()
+	w.cluster.Status.Backup = &v1alpha1.BackupStatus{}
+	w.cluster.Status.SecondBackup = &v1alpha1.BackupStatus{RecoverableFrom: new(ago(72 * time.Hour)), LastBackupTime: new(ago(9 * time.Hour))}
+	notes := decode[inspect.Explanation](t, w.run("", "why", "shop", "-o", "json")).Notes
+	if !slices.Contains(notes, "The latest commits can still be restored, but only from spec.backup.second.repository") {
+		t.Errorf("why notes %q", notes)
+	}
+	if fleet := w.run("", "status"); !strings.Contains(fleet.stdout, "never, 9h ago") {
+		t.Errorf("the fleet is:\n%s", fleet.stdout)
 	}
 }

@@ -26,6 +26,10 @@ func TestWhyPutsCausesBeforeConsequences(t *testing.T) {
 			"RepositoryDegraded", v1alpha1.ReasonRepositoryCredentials, agentapi.ReasonRepositoryUnavailable,
 			[]string{"Repository", m0, "Leadership"},
 		},
+		"a second repository's Secret": {
+			"SecondBackupDegraded", v1alpha1.ReasonRepositoryCredentials, agentapi.ReasonRepositoryUnavailable,
+			[]string{"SecondBackup", m0, "Leadership"},
+		},
 		"a source with no backup yet": {
 			"RepositoryProgressing", v1alpha1.ReasonRestoreSourceMissing, agentapi.ReasonRepositoryUnavailable,
 			[]string{"Repository", m0, "Leadership"},

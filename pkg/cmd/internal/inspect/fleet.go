@@ -41,6 +41,10 @@ type FleetCluster struct {
 	FailoverReady   *bool          `json:"failoverReady,omitempty"`
 	PostgresVersion string         `json:"postgresVersion,omitempty"`
 	LastBackupTime  *metav1.Time   `json:"lastBackupTime,omitempty"`
+	// LastSecondBackupTime is that of the second repository.
+	LastSecondBackupTime *metav1.Time `json:"lastSecondBackupTime,omitempty"`
+
+	hasSecond bool
 }
 
 // Fleet lists the source's namespace or, with everywhere, all that the user may see.
@@ -65,6 +69,9 @@ func (s Source) Fleet(ctx context.Context, everywhere bool) (*Fleet, error) {
 		c.Members, c.ReadyMembers, c.Primary, c.PostgresVersion = cluster.Spec.Members, &status.ReadyMembers, status.Primary, status.PostgresVersion
 		if status.Backup != nil {
 			c.LastBackupTime = status.Backup.LastBackupTime
+		}
+		if status.SecondBackup != nil {
+			c.LastSecondBackupTime, c.hasSecond = status.SecondBackup.LastBackupTime, true
 		}
 		fleet.Clusters = append(fleet.Clusters, c)
 	}
@@ -143,11 +150,25 @@ func fleetCluster(kind string, object *metav1.ObjectMeta, phase v1alpha1.Phase, 
 	return c
 }
 
+// backupAges says how long ago the last backup ended, in each repository.
+func (c FleetCluster) backupAges(now time.Time) string {
+	age := func(ended *metav1.Time) string {
+		if ended == nil {
+			return ""
+		}
+		return screen.Ago(ended.Time, now)
+	}
+	if !c.hasSecond {
+		return age(c.LastBackupTime)
+	}
+	return cmp.Or(age(c.LastBackupTime), "never") + ", " + cmp.Or(age(c.LastSecondBackupTime), "never")
+}
+
 // Print shows a row for each cluster, and then what is wrong.
 func (f *Fleet) Print(out screen.Screen) {
 	var rows [][]screen.Text
 	for _, c := range f.Clusters {
-		name, members, failover, backup := c.Name, "", screen.Text{}, ""
+		name, members, failover := c.Name, "", screen.Text{}
 		if c.ReadyMembers == nil {
 			name += " (remote)"
 		} else {
@@ -156,12 +177,9 @@ func (f *Fleet) Print(out screen.Screen) {
 		if c.FailoverReady != nil {
 			failover = map[bool]screen.Text{true: screen.Good.Of("Ready"), false: screen.Wary.Of("Not ready")}[*c.FailoverReady]
 		}
-		if c.LastBackupTime != nil {
-			backup = screen.Ago(c.LastBackupTime.Time, f.now)
-		}
 		rows = append(rows, []screen.Text{
 			screen.Plain.Of(c.Namespace), screen.Plain.Of(name), toneOf(c.Phase, c.Ready).Of(string(c.Phase)), screen.Plain.Of(members),
-			screen.Plain.Of(c.Primary), failover, screen.Plain.Of(c.PostgresVersion), screen.Plain.Of(backup),
+			screen.Plain.Of(c.Primary), failover, screen.Plain.Of(c.PostgresVersion), screen.Plain.Of(c.backupAges(f.now)),
 		})
 	}
 	switch {

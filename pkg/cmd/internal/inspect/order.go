@@ -43,7 +43,8 @@ var (
 	// inputReasons are roots in whichever subsystem, even while they are only waited for.
 	inputReasons = []string{
 		v1alpha1.ReasonRestoreSourceMissing, v1alpha1.ReasonSourceCredentials, v1alpha1.ReasonCertificateMissing,
-		v1alpha1.ReasonRecordInvalid, v1alpha1.ReasonRetainedClaims,
+		v1alpha1.ReasonRecordInvalid, v1alpha1.ReasonRetainedClaims, v1alpha1.ReasonRepositoryCredentials,
+		v1alpha1.ReasonArchivingUnsupported,
 		v1alpha1.ReasonClusterNotFound, v1alpha1.ReasonClusterNotAvailable, v1alpha1.ReasonClusterNotReady,
 	}
 	effectReasons = []string{
@@ -111,7 +112,8 @@ func (c Cause) explains(reason string) bool {
 // endsWith reports whether c goes once the other cause does. Its own remedy would then mislead: an agent cannot know why
 // the operator has given it no repository.
 func (c Cause) endsWith(other Cause) bool {
-	return c.Reason == string(agentapi.ReasonRepositoryUnavailable) && other.Subjects[0] == state.SubsystemRepository
+	return c.Reason == string(agentapi.ReasonRepositoryUnavailable) &&
+		(other.Subjects[0] == state.SubsystemRepository || other.Reason == v1alpha1.ReasonRepositoryCredentials)
 }
 
 // clusterFirst reports whether the resource's first cause is only that its cluster is not Ready.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/screen"
+	"github.com/howdah-operator/howdah/pkg/internal/cluster/resources"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 )
@@ -165,6 +166,7 @@ func (s Source) whyCluster(ctx context.Context, cluster *v1alpha1.PGCluster, loo
 	if !e.Ready {
 		s.addMembers(ctx, e, l)
 		s.addPoolers(ctx, e, labels.Set{naming.LabelCluster: cluster.Name})
+		e.noteWorkingRepository(cluster)
 	}
 	if lookInside {
 		s.addFindings(ctx, e, s.clusterTarget(l, l.mayAnswer))
@@ -173,6 +175,14 @@ func (s Source) whyCluster(ctx context.Context, cluster *v1alpha1.PGCluster, loo
 		e.Warnings = append(memberWarnings(l.Status.Members, e.Causes), e.Warnings...)
 	}
 	return e, nil
+}
+
+// noteWorkingRepository says that a problem with one of two repositories has left the cluster restorable.
+func (e *Explanation) noteWorkingRepository(cluster *v1alpha1.PGCluster) {
+	all := resources.BackupTargets(cluster)
+	if working := resources.ForLatestState(all); len(working) < len(all) {
+		e.Notes = append(e.Notes, fmt.Sprintf("The latest commits can still be restored, but only from %s", working[0].Name.Field()))
+	}
 }
 
 // memberWarnings leaves out those that a finding has said in more detail.
