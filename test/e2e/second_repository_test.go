@@ -39,8 +39,11 @@ func TestSecondRepositoryOnAVolume(t *testing.T) {
 	awaitArchived(c)
 
 	// The claim outlasts the cluster, even under deletionPolicy Delete.
-	c.Remove()
-	c.AwaitNoPods()
+	kubectl(c, "delete", "pgcluster", harness.Name)
+	c.Await("the data to go with the cluster", func() error {
+		left := kubectl(c, "get", "pods,persistentvolumeclaims,secrets,leases", "--selector=howdah.dev/cluster", "--output=name")
+		return harness.Expect(left == "", "these are left: %s", left)
+	})
 	spec := &c.Manifest.Spec
 	spec.Backup = &v1alpha1.Backup{Schedule: "0 0 29 2 *", Repository: onVolume}
 	spec.Bootstrap.ExistingBackups = v1alpha1.ExistingBackupsRestore
