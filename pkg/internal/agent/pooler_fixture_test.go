@@ -70,12 +70,8 @@ func newPooledWith(t *testing.T, config agentapi.Config, poolers int, start func
 			Certificate: string(server.CertificatePEM), Key: string(server.KeyPEM), ServerCA: string(c.ca.CertificatePEM),
 		},
 	}
-	for i := range poolers {
-		p := &pod{
-			c: c.cluster, name: fmt.Sprint("shop-pooler-", i), dir: filepath.Join(filepath.Dir(first.dir), fmt.Sprint("p", i)),
-			ip: fmt.Sprint(strings.TrimSuffix(first.ip, "1"), 110+i),
-		}
-		c.poolers, c.given.Pools.Peers = append(c.poolers, p), append(c.given.Pools.Peers, p.ip)
+	for range poolers {
+		c.addPooler()
 	}
 	_, err = core.Secrets(c.namespace).Create(ctx, c.secret(), metav1.CreateOptions{})
 	must(t, err)
@@ -97,13 +93,24 @@ func newPooledWith(t *testing.T, config agentapi.Config, poolers int, start func
 	return c
 }
 
+// addPooler adds a pooler that does not run yet.
+func (c *pooled) addPooler() *pod {
+	first, i := c.members[0], len(c.poolers)
+	p := &pod{
+		c: c.cluster, name: fmt.Sprint("shop-pooler-", i), dir: filepath.Join(filepath.Dir(first.dir), fmt.Sprint("p", i)),
+		ip: fmt.Sprint(strings.TrimSuffix(first.ip, "1"), 110+i),
+	}
+	c.poolers, c.given.Pools.Peers = append(c.poolers, p), append(c.given.Pools.Peers, p.ip)
+	return p
+}
+
 func (c *pooled) secret() *corev1.Secret {
 	text, err := json.Marshal(c.given)
 	must(c.t, err)
 	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: poolerSecret}, Data: map[string][]byte{naming.KeyPoolerConfig: text}}
 }
 
-func (c *pooled) run(p *pod) {
+func (c *pooled) run(p *pod, env ...string) {
 	t := c.t
 	object, err := c.kube.CoreV1().Pods(c.namespace).Create(t.Context(), &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: p.name}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "pooler", Image: "howdah"}}},
@@ -122,6 +129,7 @@ func (c *pooled) run(p *pod) {
 		"--kubeconfig", c.members[0].path("kubeconfig"), "--config", p.path(naming.KeyPoolerConfig), "--run-dir", p.dir))
 	cmd.Dir, cmd.Stdout, cmd.Stderr = p.dir, output, output
 	cmd.Env = []string{naming.EnvPodName + "=" + p.name, naming.EnvPodNamespace + "=" + c.namespace, naming.EnvPodUID + "=" + string(object.UID)}
+	cmd.Env = append(cmd.Env, env...)
 	must(t, cmd.Start())
 	p.agent = cmd
 	t.Cleanup(func() {

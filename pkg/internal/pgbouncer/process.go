@@ -37,13 +37,16 @@ type Process struct {
 	fillUntil time.Time
 	// loaded is the content of its files, if that is known to be in force.
 	loaded map[string]string
+	// loadedTLS is zero unless it is known to be in force. reloads counts the calls of reloadKeepingTLS.
+	loadedTLS tlsFiles
+	reloads   int
 	// paused is set from the first step of a pause until a resume has wholly worked.
 	paused bool
 }
 
 // Start starts PgBouncer for a server at host, and waits until it answers.
 func Start(ctx context.Context, options StartOptions, config Config, host string, log *slog.Logger) (*Process, error) {
-	p := &Process{options: options, config: config, host: host, loaded: options.files(config, host)}
+	p := &Process{options: options, config: config, host: host, loaded: options.files(config, host), loadedTLS: config.tls()}
 	if err := errors.Join(p.write(p.loaded), system.RaiseFileLimit()); err != nil {
 		return nil, err
 	}
@@ -81,7 +84,9 @@ func relay(output io.Reader, log *slog.Logger) {
 		if !known {
 			text = lines.Text()
 		}
-		log.Log(context.Background(), level, text, "logger", "pgbouncer")
+		if !isAboutKeptTLS(text) {
+			log.Log(context.Background(), level, text, "logger", "pgbouncer")
+		}
 	}
 }
 
@@ -111,10 +116,17 @@ func (p *Process) Configure(ctx context.Context, config Config, host string) err
 	if err := p.write(files); err != nil {
 		return err
 	}
-	if _, err := p.ask(ctx, "RELOAD"); err != nil {
+	var err error
+	if config.tls() == p.loadedTLS {
+		err = p.reloadKeepingTLS(ctx, files[fileSettings])
+	} else {
+		p.loadedTLS = tlsFiles{}
+		err = p.reloadWithTLS(ctx)
+	}
+	if err != nil {
 		return err
 	}
-	p.loaded = files
+	p.loaded, p.loadedTLS = files, config.tls()
 	return nil
 }
 
