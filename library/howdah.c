@@ -8,7 +8,7 @@
  * It also tells a client to try again, with the code that drivers know, if the agent admits no clients at present or if
  * the client has reached a standby in search of the primary. It lets nobody in whom pg_hba.conf keeps out.
  *
- * It reports search_path to clients on every version, which poolers depend on.
+ * It reports search_path, row_security and extra_float_digits to clients, so that poolers can keep them for each.
  *
  * restore.c lets the owner of a database restore its dump.
  *
@@ -22,6 +22,7 @@
 
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "catalog/namespace.h"
 #include "fmgr.h"
 #include "libpq/auth.h"
 #include "libpq/libpq-be.h"
@@ -212,17 +213,27 @@ on_authentication(Port *port, int status)
 				errhint("Try again. To read from a standby, connect by another name."));
 }
 
-static struct config_enum *
+/*
+ * PgBouncer pastes the reported value into a SET, where an empty one is a syntax error. pg_dump sets one with
+ * set_config. This is how PostgreSQL itself shows the same path after SET search_path = ''.
+ */
+static const char *
+show_search_path(void)
+{
+	return namespace_search_path[0] == '\0' ? "\"\"" : namespace_search_path;
+}
+
+static struct config_generic *
 setting(const char *name)
 {
 #if PG_VERSION_NUM >= 160000
-	return (struct config_enum *) find_option(name, false, false, ERROR);
+	return find_option(name, false, false, ERROR);
 #else
 	struct config_generic **entry = get_guc_variables();
 
 	while (strcmp((*entry)->name, name) != 0)
 		entry++;
-	return (struct config_enum *) *entry;
+	return *entry;
 #endif
 }
 
@@ -234,12 +245,17 @@ _PG_init(void)
 	next_authentication_hook = ClientAuthentication_hook;
 	ClientAuthentication_hook = on_authentication;
 	install_restore_hook();
-	setting("log_min_messages")->check_hook = check_log_level;
-	setting("synchronous_commit")->check_hook = check_commit_level;
+	((struct config_enum *) setting("log_min_messages"))->check_hook = check_log_level;
+	((struct config_enum *) setting("synchronous_commit"))->check_hook = check_commit_level;
 
 	/*
 	 * PostgreSQL 18 does this itself. PgBouncer always accepts a client's search_path, and unless it hears that the reset
 	 * between transactions has undone it, runs the next one in the wrong schema.
 	 */
-	setting("search_path")->gen.flags |= GUC_REPORT;
+	setting("search_path")->flags |= GUC_REPORT;
+	((struct config_string *) setting("search_path"))->show_hook = show_search_path;
+
+	/* These are the track_extra_parameters of pkg/internal/pgbouncer/config.go. */
+	setting("row_security")->flags |= GUC_REPORT;
+	setting("extra_float_digits")->flags |= GUC_REPORT;
 }

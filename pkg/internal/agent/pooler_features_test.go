@@ -204,8 +204,10 @@ func TestPoolersOnPostgreSQL18(t *testing.T) {
 	wantError(t, err, "invalid server parameter")
 	dumper := through.app()
 	c.sql(dumper, "SELECT set_config('search_path', '', false)")
-	_, err = c.try(dumper, "SELECT 1")
-	wantError(t, err, "invalid server parameter")
+	if got := c.sql(dumper, "SELECT current_schemas(false)"); got != "{}" {
+		t.Errorf("after a client has emptied its search_path, as pg_dump does, it has the schemas %s", got)
+	}
+	must(t, dumper.Close(t.Context()))
 
 	t.Log("a new default reaches the clients of a pool that already exists")
 	c.sql(admin, "ALTER ROLE app SET search_path = later")

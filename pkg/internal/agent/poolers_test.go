@@ -8,6 +8,8 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -137,6 +139,25 @@ func TestPoolersServeClients(t *testing.T) {
 		}
 		refused("statement_timeout=5", "unsupported startup parameter: statement_timeout")
 		refused("options='-c statement_timeout=5'", "unsupported startup parameter in options: statement_timeout")
+	})
+
+	step("pg_dump writes what it would without a pooler, or fails as it would", func() {
+		c.sql(admin, "ALTER ROLE app SET extra_float_digits = 0")
+		c.sql(staying, "CREATE TABLE measured AS SELECT 0.1::float8 + 0.2 AS x; CREATE VIEW shown AS TABLE measured")
+		// The other pooler has no server connection yet, so it gets the role's new default.
+		dump := func() (string, error) {
+			output, err := exec.CommandContext(t.Context(), filepath.Join(programs(t, 17), "pg_dump"), "-t", "measured", "-t", "shown",
+				"user=app dbname=app sslmode=require password="+appPassword+" host="+other.ip).CombinedOutput()
+			return string(output), err
+		}
+		if got, err := dump(); err != nil || !strings.Contains(got, "FROM public.measured") || !strings.Contains(got, "0.30000000000000004") {
+			t.Errorf("the dump lacks a qualified name or an exact number (%v):\n%s", err, got)
+		}
+		c.sql(staying, "ALTER TABLE measured ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY")
+		if got, err := dump(); err == nil || !strings.Contains(got, "would be affected by row-level security") {
+			t.Errorf("the dump of a table with hidden rows ends with %v:\n%s", err, got)
+		}
+		c.sql(admin, "ALTER ROLE app RESET extra_float_digits")
 	})
 
 	step("a cancel request finds its query through either pooler", func() {

@@ -204,6 +204,8 @@ func (o StartOptions) settings(c Config, host string) string {
 		// Drivers send the first by default, and the second because the URIs of v0.1.0 have it. Any other parameter that
 		// PgBouncer cannot keep for each client is refused.
 		{"ignore_startup_parameters", "extra_float_digits,tcp_user_timeout"},
+		// pg_dump sets these before its transaction. Without them it could silently leave out rows, or round numbers.
+		{"track_extra_parameters", "row_security,extra_float_digits"},
 
 		{"server_login_retry", "0.2"},
 		{"tcp_keepalive", "1"}, {"tcp_keepidle", "15"}, {"tcp_keepintvl", "5"}, {"tcp_keepcnt", "3"}, {"tcp_user_timeout", "30000"},

@@ -90,8 +90,8 @@ func (c *PoolerCatalog) Login(ctx context.Context, role string, rules []string) 
 // each client.
 func (c *PoolerCatalog) DefaultsDigest(ctx context.Context) (digest string, err error) {
 	kept := []string{
-		"application_name", "client_encoding", "datestyle", "default_transaction_read_only", "intervalstyle", "search_path",
-		"standard_conforming_strings", "timezone",
+		"application_name", "client_encoding", "datestyle", "default_transaction_read_only", "extra_float_digits",
+		"intervalstyle", "row_security", "search_path", "standard_conforming_strings", "timezone",
 	}
 	err = c.session.conn.QueryRow(ctx, `SELECT coalesce(bit_xor(hashtextextended(entry, 0)), 0)::text FROM (
 			SELECT concat_ws(' ', setdatabase, setrole, setting) FROM pg_db_role_setting, unnest(setconfig) AS setting
