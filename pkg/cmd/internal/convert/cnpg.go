@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
+	"github.com/howdah-operator/howdah/pkg/internal/cluster/resources"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
@@ -23,7 +24,7 @@ func cnpgReasons() map[string]string {
 		source     = "the new cluster starts empty, or follows the old one with --follow"
 		ids        = "members run as user 999. spec.pod.securityContext sets another"
 		refs       = "put the SQL itself in spec.bootstrap.initdb.sql"
-		encryption = "set the bucket's default encryption, or spec.backup.repository.encryption"
+		encryption = "set the bucket's default encryption, or encryption or s3.kmsKeyID in spec.backup.repository"
 	)
 	return map[string]string{
 		"spec.backup.barmanObjectStore.wal.encryption": encryption, "spec.backup.barmanObjectStore.data.encryption": encryption,
@@ -35,7 +36,7 @@ func cnpgReasons() map[string]string {
 		"spec.postgresUID": ids, "spec.postgresGID": ids,
 		"spec.bootstrap.initdb.postInitApplicationSQLRefs": refs, "spec.bootstrap.initdb.postInitTemplateSQLRefs": refs,
 		"spec.bootstrap.initdb.postInitSQLRefs": refs,
-		"spec.monitoring":                       "every member exports metrics, and one PodMonitor serves all clusters",
+		"spec.monitoring":                       "every member exports metrics, and spec.monitoring has no such setting",
 		"spec.monitoring.customQueriesSecret":   "put the queries in a ConfigMap, and name that in spec.monitoring.queries",
 		"spec.replicationSlots":                 "members always keep slots for each other",
 		"spec.failoverDelay":                    "spec.failover.detectionTimeoutSeconds is the one setting of elections",
@@ -59,10 +60,16 @@ func (c *conversion) cloudNativePG() error {
 		spec.at("image").setText(image)
 	}
 	status := c.document.root.at("status")
+	extensions := old.at("postgresql.extensions")
+	if len(extensions.items()) > 0 {
+		c.Version = cmp.Or(c.Version, firstWithExtensionImages)
+	}
+	c.cnpgExtensionImages(extensions)
 	err := c.version("spec.imageName", old.at("imageCatalogRef.major"), image, status.at("pgDataImageInfo.majorVersion"), status.at("image"))
 	if err != nil {
 		return err
 	}
+	c.warnOfTimeZones(cmp.Or(image, status.at("image")))
 	c.cnpgDurability(c.members(old.at("instances")))
 	sizeOf := func(storage *field) *field {
 		return cmp.Or(storage.at("size"), storage.at("pvcTemplate.resources.requests.storage"))
@@ -73,11 +80,14 @@ func (c *conversion) cloudNativePG() error {
 	c.cnpgParameters(old.at("postgresql"))
 	c.cnpgRoles()
 	c.cnpgInitdb(old.at("bootstrap.initdb"))
+	c.cnpgInheritedMetadata(old.at("inheritedMetadata"))
 	c.cnpgPod()
+	c.cnpgServiceAccount()
 	c.cnpgServices()
 	c.cnpgBackup()
 	c.cnpgPoolers()
 	c.cnpgQueries(old.at("monitoring.customQueriesConfigMap"))
+	c.cnpgPodMonitor(old.at("monitoring.enablePodMonitor"))
 	spec.at("tls.secretName").setText(old.at("certificates.serverTLSSecret"))
 	spec.at("tls.extraNames").copy(old.at("certificates.serverAltDNSNames"))
 	if hibernation := c.document.root.at("metadata.annotations").child(hibernationAnnotation); hibernation.text() == "on" || hibernation.value() == true {
@@ -282,8 +292,6 @@ func (c *conversion) statement(sql *field) bool {
 
 func (c *conversion) cnpgPod() {
 	old, pod, affinity := c.old, c.spec.at("pod"), c.old.at("affinity")
-	pod.at("labels").setEntries(old.at("inheritedMetadata.labels"))
-	pod.at("annotations").setEntries(old.at("inheritedMetadata.annotations"))
 	pod.at("nodeSelector").setEntries(affinity.at("nodeSelector"))
 	pod.at("tolerations").copy(affinity.at("tolerations"))
 	pod.at("affinity.nodeAffinity").copy(affinity.at("nodeAffinity"))
@@ -306,13 +314,45 @@ func (c *conversion) cnpgPod() {
 	pod.at("priorityClassName").setText(old.at("priorityClassName"))
 	pod.at("imagePullSecrets").copy(old.at("imagePullSecrets"))
 	pod.at("securityContext").copy(old.at("podSecurityContext"))
-	pod.at("env").copy(old.at("env"))
-	pod.at("envFrom").copy(old.at("envFrom"))
+	c.environment(old.at("env"), old.at("envFrom"))
 	if projected := old.at("projectedVolumeTemplate"); projected != nil && !projected.empty() {
 		pod.at("volumes").named("projected", projected).at("projected").copy(projected)
 		pod.at("volumeMounts").named("projected", projected).at("mountPath").set("/projected", projected)
 	}
-	c.spec.at("serviceAccount.annotations").setEntries(old.at("serviceAccountTemplate.metadata.annotations"))
+}
+
+// cnpgInheritedMetadata gives the entries to all objects. Those that spec.commonMetadata refuses go to the members' pods.
+func (c *conversion) cnpgInheritedMetadata(given *field) {
+	carry := func(kind string, whyNotCommon func(key, value string) string) {
+		for _, entry := range ownEntries(given.at(kind)) {
+			into := "commonMetadata"
+			if whyNotCommon(entry.key, entry.peek()) != "" {
+				into = "pod"
+				entry.change("only the members' pods get it, because spec.commonMetadata does not allow it")
+			}
+			c.spec.at(into).child(kind).setEntry(entry)
+		}
+	}
+	carry("labels", resources.CheckCommonLabel)
+	carry("annotations", resources.CheckCommonAnnotation)
+}
+
+func (c *conversion) cnpgServiceAccount() {
+	account, name := c.spec.at("serviceAccount"), c.old.at("serviceAccountName")
+	account.at("name").setText(name)
+	account.at("annotations").setEntries(c.old.at("serviceAccountTemplate.metadata.annotations"))
+	if name.peek() != "" {
+		c.document.note(name.path, ToDo, "add PGCluster/"+c.name+" to that ServiceAccount's annotation "+naming.AnnotationUsableBy+
+			". Every pod that runs under it can then act as this cluster's superuser")
+	}
+}
+
+func (c *conversion) cnpgPodMonitor(enabled *field) {
+	if enabled.isOn() {
+		monitor := c.spec.at("monitoring.podMonitor")
+		monitor.literal, monitor.from = true, enabled
+		enabled.change("one PodMonitor covers the members and the poolers, and no metric's name starts with cnpg_")
+	}
 }
 
 func (c *conversion) cnpgServices() {
@@ -346,6 +386,8 @@ func (c *conversion) cnpgPoolers() {
 		pooler.at("replicas").set(int64(1), nil)
 		pooler.at("replicas").setNumber(given.at("instances"))
 		setPoolMode(pooler, given.at("pgbouncer.poolMode"), "session")
+		c.cnpgPodMonitor(given.at("monitoring.enablePodMonitor"))
+		given.at("serviceAccountName").leave("poolers get an account of their own, so that they do not share the members' permissions")
 		for _, parameter := range given.at("pgbouncer.parameters").entries() {
 			switch parameter.key {
 			case "default_pool_size":

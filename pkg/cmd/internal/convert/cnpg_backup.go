@@ -1,9 +1,6 @@
 package convert
 
 import (
-	"cmp"
-	"fmt"
-	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -87,64 +84,4 @@ func fiveFields(schedule *field) string {
 		}
 	}
 	return text
-}
-
-func (c *conversion) cnpgRepository(repository *node, store *field) bool {
-	destination := store.at("destinationPath")
-	address, err := url.Parse(destination.peek())
-	if err != nil {
-		address = &url.URL{}
-	}
-	path := strings.Trim(address.Path, "/")
-	// Howdah expects fixed keys, all in one Secret.
-	secret := func(into *node, keys ...string) {
-		var name string
-		for i := 0; i < len(keys); i += 2 {
-			reference, wanted := store.at(keys[i]), keys[i+1]
-			if reference == nil {
-				continue
-			}
-			holder, key := reference.at("name").text(), reference.at("key").text()
-			if name = cmp.Or(name, holder); holder != name || key != wanted {
-				reference.document.note(reference.path, ToDo, fmt.Sprintf("copy key %s of Secret %s to key %s of Secret %s", key, holder, wanted, name))
-			}
-			into.at("secretName").set(name, reference)
-		}
-	}
-	switch account, suffix, isAzure := strings.Cut(address.Host, ".blob."); {
-	case address.Scheme == "s3":
-		s3 := repository.at("s3")
-		s3.at("endpoint").setText(store.at("endpointURL"))
-		s3.at("bucket").set(address.Host, destination)
-		s3.at("path").set(path, destination)
-		secret(s3, "s3Credentials.accessKeyId", "accessKeyID", "s3Credentials.secretAccessKey", "secretAccessKey",
-			"s3Credentials.sessionToken", "sessionToken", "endpointCA", "ca.crt")
-		store.at("s3Credentials.inheritFromIAMRole").take()
-		store.at("s3Credentials.region").leave("the region is not read from a Secret. Set spec.backup.repository.s3.region")
-		if s3.at("endpoint").absent() {
-			destination.document.note(destination.path, ToDo, "set spec.backup.repository.s3.region, unless the bucket is in us-east-1")
-		}
-	case address.Scheme == "gs":
-		gcs := repository.at("gcs")
-		gcs.at("bucket").set(address.Host, destination)
-		gcs.at("path").set(path, destination)
-		secret(gcs, "googleCredentials.applicationCredentials", "key.json")
-		store.at("googleCredentials.gkeEnvironment").take()
-	case isAzure:
-		azure := repository.at("azure")
-		container, path, _ := strings.Cut(path, "/")
-		azure.at("account").set(account, destination)
-		azure.at("container").set(container, destination)
-		azure.at("path").set(path, destination)
-		if suffix != "core.windows.net" {
-			azure.at("endpoint").set("blob."+suffix, destination)
-		}
-		secret(azure, "azureCredentials.storageKey", "accountKey", "azureCredentials.storageSasToken", "sasToken")
-	default:
-		store.leave("its destinationPath is no address in S3, Google Cloud Storage or Azure, so the new cluster has no backups")
-		return false
-	}
-	destination.take()
-	destination.change("new backups go beside the old ones, which Howdah cannot restore")
-	return true
 }

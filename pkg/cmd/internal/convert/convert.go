@@ -140,7 +140,7 @@ func (c *conversion) run(taken map[string]bool) (Cluster, error) {
 	c.root.at("kind").set("PGCluster", nil)
 	c.metadata()
 	c.spec = c.root.at("spec")
-	for _, key := range strings.Fields("version image members durability storage standby resources parameters hba roles databases") {
+	for _, key := range strings.Fields("version image extensionImages members durability storage standby resources parameters hba roles databases") {
 		c.spec.child(key) // the order in which people write them
 	}
 	read := c.cloudNativePG
@@ -195,20 +195,27 @@ func (c *conversion) metadata() {
 		old.at("name").change("it is %s, because Howdah does not allow the old one", c.name)
 	}
 	metadata.at("namespace").setText(old.at("namespace"))
-	tracking := regexp.MustCompile(`^((cnpg\.io|(kubectl|applyset)\.kubernetes\.io|(meta\.)?helm\.sh|\w+\.toolkit\.fluxcd\.io|kapp\.k14s\.io)/` +
-		`|app\.kubernetes\.io/(instance|managed-by)$|argocd\.argoproj\.io/(instance|tracking-id)$)`)
 	for _, kind := range []string{"labels", "annotations"} {
-		for _, entry := range old.at(kind).entries() {
-			switch {
-			case entry.key == hibernationAnnotation, entry.raw == nil, len(entry.children) > 0:
-			case tracking.MatchString(entry.key):
-				entry.leave("it belongs to a tool that manages the old cluster, and might prune the new one")
-			default:
-				child := metadata.at(kind).child(entry.key)
-				child.scalar, child.from = entry.text(), entry
-			}
+		for _, entry := range ownEntries(old.at(kind)) {
+			metadata.at(kind).setEntry(entry)
 		}
 	}
+}
+
+// ownEntries returns the labels or annotations that are the user's own, and reports those of a tool.
+func ownEntries(given *field) (own []*field) {
+	tracking := regexp.MustCompile(`^((cnpg\.io|(kubectl|applyset)\.kubernetes\.io|(meta\.)?helm\.sh|\w+\.toolkit\.fluxcd\.io|kapp\.k14s\.io)/` +
+		`|app\.kubernetes\.io/(instance|managed-by)$|argocd\.argoproj\.io/(instance|tracking-id)$)`)
+	for _, entry := range given.entries() {
+		switch {
+		case entry.key == hibernationAnnotation, entry.raw == nil, len(entry.children) > 0:
+		case tracking.MatchString(entry.key):
+			entry.leave("it belongs to a tool that manages the old cluster, and might prune the new one")
+		default:
+			own = append(own, entry)
+		}
+	}
+	return own
 }
 
 func (d *document) leaveRest() {

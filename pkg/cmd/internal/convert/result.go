@@ -81,10 +81,15 @@ func (n *node) setNumber(from *field) {
 func (n *node) setEntries(from *field) {
 	for _, entry := range from.entries() {
 		if entry.raw != nil && len(entry.children) == 0 {
-			child := n.child(entry.key)
-			child.scalar, child.from = entry.text(), entry
+			n.setEntry(entry)
 		}
 	}
+}
+
+// setEntry sets one key of a mapping of strings, whose value may be empty.
+func (n *node) setEntry(entry *field) {
+	child := n.child(entry.key)
+	child.scalar, child.from = entry.text(), entry
 }
 
 // copy takes a field whose type is the same here.

@@ -48,17 +48,36 @@ func (c *conversion) version(path string, candidates ...*field) error {
 	case major == 0:
 		c.document.note(path, Changed, fmt.Sprintf("nothing tells the version of PostgreSQL, so %d is assumed. If it is another, give --version", assumedVersion))
 		major = assumedVersion
-	case unknown == nil, major > assumedVersion && !c.spec.at("image").absent():
+	case unknown == nil:
+	case c.Follow && major > v1alpha1.NewestMajorVersion:
+		return fmt.Errorf("%s: a standby must have its source's major version, and this release of Howdah cannot run PostgreSQL %d. "+
+			"Use a later release, or leave out --follow and copy the data with pg_dump", path, major)
 	case c.Follow:
 		return fmt.Errorf("%s: a standby must have its source's major version, and Howdah has no image of PostgreSQL %d. "+
 			"Bring the old cluster to a version from 15 to 18 first, or leave out --follow and copy the data with pg_dump", path, major)
 	default:
+		instead := min(max(major, assumedVersion), v1alpha1.NewestMajorVersion)
 		c.spec.at("image").remove("it holds another version")
-		c.document.note(path, Changed, fmt.Sprintf("Howdah has no image of PostgreSQL %d, so the version is %d. Copy the data with pg_dump", major, assumedVersion))
-		major = assumedVersion
+		for _, image := range c.spec.at("extensionImages").present() {
+			image.remove("it is built for another version")
+		}
+		c.document.note(path, Changed, fmt.Sprintf("Howdah cannot run PostgreSQL %d, so the version is %d. Copy the data with pg_dump", major, instead))
+		major = instead
 	}
 	c.spec.at("version").set(major, nil)
 	return nil
+}
+
+// defaultDistribution is that of the official images that a major version resolves to.
+const defaultDistribution = "trixie"
+
+// warnOfTimeZones warns of a move to Debian 13, which has the old names of time zones in a package that the official
+// image lacks.
+func (c *conversion) warnOfTimeZones(oldImage *field) {
+	if c.spec.at("image").absent() && !strings.Contains(oldImage.peek(), defaultDistribution) {
+		c.document.note("", ToDo, "the official image lacks old names of time zones, such as Asia/Calcutta and US/Eastern, and a JVM "+
+			"that runs in one cannot log in. Give clients and spec.parameters the current name, as in -Duser.timezone=Asia/Kolkata")
+	}
 }
 
 func (c *conversion) members(count *field) int64 {
@@ -140,7 +159,7 @@ func (c *conversion) resources(given *field) {
 // locale carries over a locale, and reports whether it did. The official image has only a few.
 func (c *conversion) locale(given *field) bool {
 	if !regexp.MustCompile(`(?i)^(C|POSIX|(C|en_US)\.utf-?8)$`).MatchString(given.peek()) && c.spec.at("image").absent() {
-		given.leave(lackedByImage, "locale "+given.peek())
+		given.leave("the official image has no locale %s. If you need it, set spec.image to one that has, and add it back", given.peek())
 		return false
 	}
 	c.spec.at("bootstrap.initdb.locale").setText(given)
@@ -152,10 +171,10 @@ func (c *conversion) has(module string) bool {
 	major, _ := c.spec.at("version").scalar.(int64)
 	stock, name := postgres.StockModules(int(major)), strings.TrimPrefix(module, "$libdir/")
 	_, isExtension := stock.Extensions[name]
-	return !c.spec.at("image").absent() || isExtension || slices.Contains(stock.Libraries, name)
+	return !c.spec.at("image").absent() || isExtension || slices.Contains(stock.Libraries, name) || c.inExtensionImages(name)
 }
 
-const lackedByImage = "the official image has no %s. If you need it, set spec.image to one that has, and add it back"
+const lackedByImage = "the official image has no %s. If you need it, set spec.extensionImages or spec.image, and add it back"
 
 const preloadParameter = "shared_preload_libraries"
 
@@ -274,6 +293,25 @@ func (c *conversion) password(role *node, secret string, from *field) {
 func (c *conversion) keepsPasswords(secrets string) {
 	c.document.note("", ToDo, "applications keep their passwords, which are read from "+secrets+". Deleting the old cluster may delete "+
 		"what it owns: first copy each, and point passwordSecretName at the copy")
+}
+
+// environment carries over the variables, except those that PostgreSQL would not get.
+func (c *conversion) environment(variables, sources *field) {
+	const ignored = "PostgreSQL gets no variable that starts with PG, LC_ or LANG, such as %s. " +
+		"Use spec.parameters, or spec.bootstrap.initdb.locale"
+	for _, variable := range variables.items() {
+		if name := variable.at("name").peek(); postgres.IgnoresVariable(name) {
+			variable.leave(ignored, name)
+		}
+	}
+	// Without its prefix alone, a source would set other variables than before.
+	for _, source := range sources.items() {
+		if prefix := source.at("prefix").peek(); postgres.IgnoresVariable(prefix) {
+			source.leave(ignored, prefix+"*")
+		}
+	}
+	c.spec.at("pod.env").copy(variables)
+	c.spec.at("pod.envFrom").copy(sources)
 }
 
 // spread drops the selectors, which match the old pods. Without one, a constraint counts the members.

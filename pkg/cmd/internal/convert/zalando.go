@@ -47,6 +47,7 @@ func (c *conversion) zalando() error {
 		return err
 	}
 	image.leave("Howdah runs the official image of the same major version, without Spilo's extensions. spec.image sets another")
+	c.warnOfTimeZones(image)
 	members := c.members(old.at("numberOfInstances"))
 	synchronous, strict := old.at("patroni.synchronous_mode"), old.at("patroni.synchronous_mode_strict")
 	switch on, isStrict := synchronous.isOn(), strict.isOn(); {
@@ -212,8 +213,7 @@ func (c *conversion) zalandoPod() {
 			variable.leave("%s configures Spilo. For backups, set spec.backup", name)
 		}
 	}
-	pod.at("env").copy(old.at("env"))
-	pod.at("envFrom").copy(old.at("envFrom"))
+	c.environment(old.at("env"), old.at("envFrom"))
 	pod.at("initContainers").copy(cmp.Or(old.at("initContainers"), old.at("init_containers")))
 	pod.at("containers").copy(old.at("sidecars"))
 	for _, sidecar := range old.at("sidecars").items() {
