@@ -73,14 +73,23 @@ func TestLogsOfAPooler(t *testing.T) {
 func TestEachProblemGetsItsOwnLine(t *testing.T) {
 	w := healthyWorld("monitoring: {queries: [{configMapName: mine}]}")
 	w.cluster.Status.Conditions = append(w.cluster.Status.Conditions, health.Condition(v1alpha1.ConditionMonitoringReady, false,
-		v1alpha1.ReasonQueryInvalid, `ConfigMap mine, key a: bad. Correct it. ConfigMap mine, key b: worse. Query "q" fails on m: no`))
+		v1alpha1.ReasonQueryInvalid, `ConfigMap mine, key a: bad. Correct it • ConfigMap mine, key b: worse • Query "q" fails on m: no`))
 	w.sync()
 	w.expect(t, "why shop", "is Ready.$", "^Warning +Metrics: ConfigMap mine, key a: bad. Correct it$", `^Warning +Metrics: Query "q"`)
 	w.expect(t, "status shop", "^Metrics +Not all of your queries run$", "^ +ConfigMap mine, key b: worse$")
 
 	w.cluster.Status.Conditions = append(w.cluster.Status.Conditions, health.Condition("ConfigurationDegraded", true, v1alpha1.ReasonRoleFailed,
-		`Role "a" is not as listed: no b. Add b. Role "c" is not as listed: no. Database "d" is not as listed: old. Set it. And 2 more`))
+		`Role "a" is not as listed: no b. Add b • Role "c" is not as listed: no • Database "d" is not as listed: old. Set it • And 2 more`))
 	w.sync()
 	w.expectFailure(t, "why shop", `RoleFailed\n  Role "a" .* no b\n  Fix +Add b$`, `Role "c" .*\n  Fix .*spec.roles`,
 		`DatabaseFailed\n  Database "d" .* old\n  Fix +Set it$`, "^Note +Configuration has 2 more")
+}
+
+// v0.1.0 joined problems with a full stop. They share a cause, as in its own commands, and none is lost.
+func TestProblemsInAStatusOfTheFirstRelease(t *testing.T) {
+	w := healthyWorld("")
+	w.cluster.Status.Conditions = append(w.cluster.Status.Conditions, health.Condition("RolesDegraded", true, v1alpha1.ReasonRoleFailed,
+		`Role "a" is not as listed: no. Role "c" is not as listed: no. And 2 more`))
+	w.sync()
+	w.expectFailure(t, "why shop", `RoleFailed\n  Role "a" .* Role "c" .* And 2 more\n  Fix .*spec.roles`)
 }

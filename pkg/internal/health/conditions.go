@@ -20,6 +20,14 @@ const (
 	maxMessageBytes = 2048
 )
 
+// separator stands between the problems in a condition's message. A full stop would not do, since one problem can have
+// several sentences. Nor would a new line, at which kubectl cuts a column.
+const separator = " • "
+
+// Split returns the problems that a condition's message lists. The last may only count further ones, as in "And 2 more".
+// v0.1.0 wrote no separator, so its messages come back whole.
+func Split(message string) []string { return strings.Split(message, separator) }
+
 // Condition builds a condition, to which Report.Conditions adds the generation and the transition time.
 func Condition(conditionType string, isTrue bool, reason, message string) metav1.Condition {
 	status := metav1.ConditionFalse
@@ -121,7 +129,7 @@ func summarize(conditionType string, findings []finding) metav1.Condition {
 	if more := len(messages) - maxMessages; more > 0 {
 		messages = append(messages[:maxMessages], fmt.Sprintf("And %d more", more))
 	}
-	return Condition(conditionType, true, findings[0].Reason, strings.Join(messages, ". "))
+	return Condition(conditionType, true, findings[0].Reason, strings.Join(messages, separator))
 }
 
 // UnlessAny is a condition that is true unless there are problems, which it then sums up.

@@ -56,3 +56,14 @@ func TestMessagesAreBounded(t *testing.T) {
 		}
 	}
 }
+
+func TestSplitReturnsEachProblem(t *testing.T) {
+	message := UnlessAny("Own", []Problem{
+		Failure("A", "No claim. Create it."), Failure("B", "b"),
+		Failure("C", "c"), Failure("D", "d"), Failure("E", "e"), Failure("F", "f"),
+	}).Message
+	want := []string{"No claim. Create it", "b", "c", "d", "And 2 more"}
+	if got := Split(message); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -1,32 +1,18 @@
 package inspect
 
 import (
-	"regexp"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
+	"github.com/howdah-operator/howdah/pkg/internal/health"
 )
-
-// nextProblem finds where a condition's message goes on to another role, database or query. The operator joins problems
-// with a full stop, which also separates the sentences of one.
-var nextProblem = regexp.MustCompile(`\. ((Role|Database) "[^"]*" (is not as listed:|was dropped)|Query "[^"]*" fails on |` +
-	`ConfigMap [a-z0-9.-]+(, key | does not | has no | must have )|Members with the agent |And \d+ more$)`)
-
-// problemsIn splits a condition's message into the problems that it lists.
-func problemsIn(message string) (problems []string) {
-	start := 0
-	for _, at := range nextProblem.FindAllStringIndex(message, -1) {
-		problems, start = append(problems, message[start:at[0]]), at[0]+len(". ")
-	}
-	return append(problems, message[start:])
-}
 
 // subsystemCauses makes a cause of each problem in a subsystem's condition, so that each gets its own fix. more is set
 // if the condition only counts some.
 func subsystemCauses(subsystem string, c metav1.Condition, failed bool) (causes []Cause, more string) {
-	for i, problem := range problemsIn(c.Message) {
+	for i, problem := range health.Split(c.Message) {
 		cause := Cause{Subjects: []string{subsystem}, Reason: c.Reason, Message: problem, Failed: failed}
 		switch {
 		case i == 0: // the condition has the reason of the first
@@ -54,7 +40,7 @@ func conditionWarnings(conditions []metav1.Condition) (warnings []string) {
 			}
 		case v1alpha1.ConditionMonitoringReady:
 			if c.Status == metav1.ConditionFalse {
-				for _, problem := range problemsIn(c.Message) {
+				for _, problem := range health.Split(c.Message) {
 					warnings = append(warnings, "Metrics: "+problem)
 				}
 			}

@@ -16,6 +16,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/activity"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/collect"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/screen"
+	"github.com/howdah-operator/howdah/pkg/internal/health"
 )
 
 // Summary is what howdah status says of a cluster.
@@ -220,7 +221,7 @@ func (s *Summary) Print(out screen.Screen) {
 	case metav1.ConditionTrue:
 		say("Metrics", screen.Good, "Your queries run")
 	case metav1.ConditionFalse:
-		say("Metrics", screen.Bad, "Not all of your queries run\n"+strings.Join(problemsIn(metrics.Message), "\n"))
+		say("Metrics", screen.Bad, "Not all of your queries run\n"+strings.Join(health.Split(metrics.Message), "\n"))
 	}
 	for _, m := range s.Members {
 		// That tells a standby whose replay is held up from one with a slow network.
@@ -274,7 +275,7 @@ func (s *Summary) Print(out screen.Screen) {
 	}
 	if !s.Ready && s.Phase != v1alpha1.PhaseHibernated {
 		out.Line()
-		say("Not Ready", toneOf(s.Phase, false), strings.Join(problemsIn(s.Message), "\n"))
+		say("Not Ready", toneOf(s.Phase, false), strings.Join(health.Split(s.Message), "\n"))
 		say("", screen.Plain, fmt.Sprintf("See: howdah why %s -n %s", s.Name, s.Namespace))
 	}
 }

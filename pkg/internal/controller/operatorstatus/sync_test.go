@@ -163,7 +163,7 @@ func TestAllSubsystemsRunAndTheFirstFailureGivesTheReason(t *testing.T) {
 	f.permissionsErr, f.crdErr = errors.New("no permission"), errors.New("no CRD")
 	f.replica.Controllers[0] = operator.ControllerState{Name: "pgcluster", Err: errors.New("no list")}
 	f.expect("all fail", row{"", "False PermissionsFailed No version has been deployed yet", "True PermissionsFailed Unable to apply X",
-		"True PermissionsFailed Unable to apply X: No permission. No CRD. The pgcluster controller cannot start: no list"})
+		"True PermissionsFailed Unable to apply X: No permission • No CRD • The pgcluster controller cannot start: no list"})
 }
 
 func TestUpgradeThatNeverEndsFails(t *testing.T) {

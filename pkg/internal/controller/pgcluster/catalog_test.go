@@ -176,7 +176,7 @@ func TestStatusReportsRolesThatThePrimaryCouldNotApply(t *testing.T) {
 	f.expectCause("RolesProgressing", "", "")
 	f.editReport(m0, func(r *agentapi.Report) { r.State = consensus.StatePrimary })
 	f.applyCatalog(agentapi.CatalogFailure{Role: "a", Cause: "one"}, agentapi.CatalogFailure{Database: "d", Cause: "two"})
-	f.expectCause("RolesDegraded", v1alpha1.ReasonRoleFailed, `Role "a" is not as listed: one. Database "d" is not as listed: two`)
+	f.expectCause("RolesDegraded", v1alpha1.ReasonRoleFailed, `Role "a" is not as listed: one • Database "d" is not as listed: two`)
 	if status := f.cluster().Status; status.Phase != v1alpha1.PhaseUpdateFailed || !status.Members[0].Ready {
 		t.Errorf("status is %+v", status)
 	}
