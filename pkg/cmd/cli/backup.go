@@ -34,11 +34,9 @@ func newBackupCommand() *cobra.Command {
 		Use:   "backup CLUSTER",
 		Short: "Take a backup now, and show its progress",
 		Args:  cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			ctx, cancel := context.WithTimeout(command.Context(), o.timeout)
-			defer cancel()
+		RunE: o.withTimeout(func(ctx context.Context, command *cobra.Command, args []string) error {
 			return o.run(ctx, command.OutOrStdout(), args[0])
-		},
+		}),
 	}
 	flags := command.Flags()
 	o.addFlags(flags)

@@ -42,11 +42,9 @@ func newCreateCommand(open opener) *cobra.Command {
 		Example: `  howdah create shop
   howdah create shop --members 2 --size 20Gi --dry-run > shop.yaml`,
 		Args: cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			ctx, cancel := context.WithTimeout(command.Context(), o.timeout)
-			defer cancel()
+		RunE: o.withTimeout(func(ctx context.Context, command *cobra.Command, args []string) error {
 			return o.run(ctx, command.OutOrStdout(), command.ErrOrStderr(), open, args[0])
-		},
+		}),
 	}
 	flags := command.Flags()
 	o.addFlags(flags)

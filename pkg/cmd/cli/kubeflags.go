@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"flag"
 	"log/slog"
@@ -30,6 +31,15 @@ type targetOptions struct {
 func (o *targetOptions) addFlags(flags *pflag.FlagSet) {
 	o.addKubectlFlags(flags)
 	flags.DurationVar(&o.timeout, "timeout", cmp.Or(o.timeout, 2*time.Minute), "how long to wait")
+}
+
+// withTimeout makes a command's RunE, which calls run with a context that ends after --timeout.
+func (o *targetOptions) withTimeout(run func(context.Context, *cobra.Command, []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		ctx, cancel := context.WithTimeout(command.Context(), o.timeout)
+		defer cancel()
+		return run(ctx, command, args)
+	}
 }
 
 // addKubectlFlags adds kubectl's flags. Help shows only the three most used.

@@ -27,11 +27,9 @@ func newPlanCommand(open opener) *cobra.Command {
 			"It changes nothing. The exit code is 1 for a refusal.",
 		Example: `  howdah plan -f shop.yaml && kubectl apply -f shop.yaml`,
 		Args:    cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			ctx, cancel := context.WithTimeout(command.Context(), o.timeout)
-			defer cancel()
+		RunE: o.withTimeout(func(ctx context.Context, command *cobra.Command, _ []string) error {
 			return o.run(ctx, command, open)
-		},
+		}),
 	}
 	o.addFlags(command.Flags())
 	addFileFlag(command, &o.files)

@@ -27,11 +27,9 @@ func newPromoteCommand() *cobra.Command {
 			"In a standby cluster whose promotion waits for proof that it has all of its source's commits, go on without.\n" +
 			"Without --accept-data-loss it only shows what may be lost.",
 		Args: cobra.ExactArgs(2),
-		RunE: func(command *cobra.Command, args []string) error {
-			ctx, cancel := context.WithTimeout(command.Context(), o.timeout)
-			defer cancel()
+		RunE: o.withTimeout(func(ctx context.Context, command *cobra.Command, args []string) error {
 			return o.run(ctx, command.OutOrStdout(), args[0], args[1])
-		},
+		}),
 	}
 	o.addFlags(command.Flags())
 	command.Flags().BoolVar(&o.acceptDataLoss, "accept-data-loss", false, "promote, after showing what may be lost")

@@ -30,9 +30,7 @@ func newRebuildCommand() *cobra.Command {
 		Long: "Delete a member's volume, and clone the primary onto a new one, of the size and class in the spec.\n" +
 			"That also moves the member off a dead node. The primary hands over first, which empties unlogged tables.",
 		Args: cobra.RangeArgs(1, 2),
-		RunE: func(command *cobra.Command, args []string) error {
-			ctx, cancel := context.WithTimeout(command.Context(), o.timeout)
-			defer cancel()
+		RunE: o.withTimeout(func(ctx context.Context, command *cobra.Command, args []string) error {
 			member := args[len(args)-1]
 			cluster, err := clusterOf(member)
 			if err != nil {
@@ -42,7 +40,7 @@ func newRebuildCommand() *cobra.Command {
 				return fmt.Errorf("%s is not a member of %s", member, args[0])
 			}
 			return o.run(ctx, command.OutOrStdout(), cluster, member)
-		},
+		}),
 	}
 	o.addFlags(command.Flags())
 	command.Flags().BoolVar(&o.acceptDataLoss, "accept-data-loss", false, "go ahead although the volume holds data that the primary lacks")

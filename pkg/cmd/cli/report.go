@@ -30,14 +30,12 @@ func newReportCommand(open opener) *cobra.Command {
 			"It holds no Secret, no value of an environment variable, and no statement or row from PostgreSQL's log.",
 		Example: `  howdah report shop`,
 		Args:    cobra.MaximumNArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
+		RunE: o.withTimeout(func(ctx context.Context, command *cobra.Command, args []string) error {
 			if o.LogLines < 0 {
 				return usageErrorf("--tail must not be negative")
 			} else if _, shown := terminal(command.OutOrStdout()); shown && o.file == "-" {
 				return usageErrorf("an archive cannot go to a terminal")
 			}
-			ctx, cancel := context.WithTimeout(command.Context(), o.timeout)
-			defer cancel()
 			source, err := open(&o.targetOptions)
 			if err != nil {
 				return err
@@ -46,7 +44,7 @@ func newReportCommand(open opener) *cobra.Command {
 				o.Cluster = bareName(args[0])
 			}
 			return o.run(ctx, command.OutOrStdout(), command.ErrOrStderr(), source)
-		},
+		}),
 	}
 	flags := command.Flags()
 	o.addFlags(flags)

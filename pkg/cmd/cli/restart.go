@@ -27,11 +27,9 @@ func newRestartCommand() *cobra.Command {
 			"It does not wait for the maintenance window, and applies the edits that do. Agents move to the operator's version.\n" +
 			"With more than one member there is a switchover, which empties unlogged tables.",
 		Args: cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			ctx, cancel := context.WithTimeout(command.Context(), o.timeout)
-			defer cancel()
+		RunE: o.withTimeout(func(ctx context.Context, command *cobra.Command, args []string) error {
 			return o.run(ctx, command.OutOrStdout(), args[0])
-		},
+		}),
 	}
 	o.addFlags(command.Flags())
 	return command

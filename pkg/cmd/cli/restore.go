@@ -5,15 +5,14 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/manifest"
+	"github.com/howdah-operator/howdah/pkg/internal/cluster/state"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 	"github.com/howdah-operator/howdah/pkg/internal/pgbackrest"
 	"github.com/howdah-operator/howdah/pkg/internal/schedule"
@@ -37,11 +36,9 @@ func newRestoreCommand() *cobra.Command {
   howdah restore shop --filename shop.yaml --name shop    # the cluster is gone
   howdah restore shop --backup before-migration --replace`,
 		Args: cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			ctx, cancel := context.WithTimeout(command.Context(), o.timeout)
-			defer cancel()
+		RunE: o.withTimeout(func(ctx context.Context, command *cobra.Command, args []string) error {
 			return o.run(ctx, command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr(), args[0])
-		},
+		}),
 	}
 	flags := command.Flags()
 	o.addFlags(flags)
@@ -193,11 +190,7 @@ func restoredCluster(source *v1alpha1.PGCluster, name string, goal v1alpha1.Rest
 	spec := &restored.Spec
 	spec.Hibernated, spec.Paused = false, false
 	// The source's volumes may have grown automatically, so its data may not fit the size in its spec.
-	for _, m := range source.Status.Members {
-		if limit := spec.Storage.MaxSize; limit != nil && m.VolumeSize != nil && m.VolumeSize.Cmp(spec.Storage.Size) > 0 {
-			spec.Storage.Size = slices.MinFunc([]resource.Quantity{*m.VolumeSize, *limit}, func(a, b resource.Quantity) int { return a.Cmp(b) })
-		}
-	}
+	spec.Storage.Size = state.GrownSize(source)
 	// It would put later backups before this target.
 	spec.Bootstrap.ExistingBackups = ""
 	spec.Bootstrap.Restore = &v1alpha1.Restore{Target: goal, Source: v1alpha1.RestoreSource{Archive: &v1alpha1.ArchiveSource{

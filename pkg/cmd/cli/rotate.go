@@ -23,15 +23,13 @@ func newRotateCommand() *cobra.Command {
 		Use:   "rotate PGDATABASE",
 		Short: "Give a tenant a new login, and keep the old one valid for its grace period",
 		Args:  cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			ctx, cancel := context.WithTimeout(command.Context(), o.timeout)
-			defer cancel()
+		RunE: o.withTimeout(func(ctx context.Context, command *cobra.Command, args []string) error {
 			databases, err := o.databases()
 			if err != nil {
 				return err
 			}
 			return rotate(ctx, command.OutOrStdout(), databases, args[0])
-		},
+		}),
 	}
 	o.addFlags(command.Flags())
 	command.Flags().Lookup("namespace").Usage = "namespace of the PGDatabase"

@@ -22,15 +22,13 @@ func newRotateTokenCommand() *cobra.Command {
 		Use:   "rotate-token CLUSTER",
 		Short: "Replace the agents' token and the replication password, with no failover",
 		Args:  cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			ctx, cancel := context.WithTimeout(command.Context(), o.timeout)
-			defer cancel()
+		RunE: o.withTimeout(func(ctx context.Context, command *cobra.Command, args []string) error {
 			t, err := o.connect(args[0])
 			if err != nil {
 				return err
 			}
 			return t.rotateToken(ctx, command.OutOrStdout())
-		},
+		}),
 	}
 	o.addFlags(command.Flags())
 	return command

@@ -29,11 +29,9 @@ func newSwitchoverCommand() *cobra.Command {
 		Long: "Move the primary to a standby. No commit is lost, but unlogged tables are emptied, since they are not replicated.\n" +
 			"The command names those that it finds. To see them first, use --dry-run.",
 		Args: cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			ctx, cancel := context.WithTimeout(command.Context(), o.timeout)
-			defer cancel()
+		RunE: o.withTimeout(func(ctx context.Context, command *cobra.Command, args []string) error {
 			return o.run(ctx, command.OutOrStdout(), args[0])
-		},
+		}),
 	}
 	o.addFlags(command.Flags())
 	command.Flags().StringVar(&o.to, "to", "", "member to become primary (default the furthest standby)")

@@ -30,15 +30,13 @@ func newWhyCommand(open opener) *cobra.Command {
 		Example: `  howdah why shop
   howdah why pgdatabase/checkout -n checkout`,
 		Args: cobra.RangeArgs(1, 2),
-		RunE: func(command *cobra.Command, args []string) error {
-			ctx, cancel := context.WithTimeout(command.Context(), o.timeout)
-			defer cancel()
+		RunE: o.withTimeout(func(ctx context.Context, command *cobra.Command, args []string) error {
 			source, err := open(&o.targetOptions)
 			if err != nil {
 				return err
 			}
 			return o.run(ctx, command.OutOrStdout(), source, strings.Join(args, "/"))
-		},
+		}),
 	}
 	o.addFlags(command.Flags())
 	o.output.addFlag(command)

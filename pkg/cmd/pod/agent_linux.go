@@ -24,18 +24,13 @@ type agentOptions struct {
 func newAgentCommand() *cobra.Command {
 	var o agentOptions
 	command := &cobra.Command{
-		Use:           "agent",
-		Short:         "Supervise PostgreSQL in a member's pod",
-		Args:          cobra.NoArgs,
-		Hidden:        true,
-		SilenceErrors: true, // they are logged as JSON, like all else
+		Use:    "agent",
+		Short:  "Supervise PostgreSQL in a member's pod",
+		Args:   cobra.NoArgs,
+		Hidden: true,
 		RunE: runInPod(func(stop context.Context, log *slog.Logger) error {
 			o.Log = log
-			err := o.run(stop)
-			if err != nil {
-				o.Log.Error("The agent cannot go on", "err", err)
-			}
-			return err
+			return o.run(stop)
 		}),
 	}
 	flags := command.Flags()

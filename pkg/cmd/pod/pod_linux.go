@@ -30,7 +30,8 @@ func Commands() []*cobra.Command {
 	}
 }
 
-// runInPod has everything logged as JSON, and calls run with a context that ends when the pod is asked to stop.
+// runInPod calls run with a context that ends when the pod is asked to stop. It has everything logged as JSON, including
+// the error that run returns.
 func runInPod(run func(stop context.Context, log *slog.Logger) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, _ []string) error {
 		log := slog.New(slog.NewJSONHandler(command.OutOrStdout(), nil))
@@ -38,7 +39,12 @@ func runInPod(run func(stop context.Context, log *slog.Logger) error) func(*cobr
 		// The official image asks to be stopped with SIGINT.
 		stop, release := signal.NotifyContext(command.Context(), syscall.SIGTERM, syscall.SIGINT)
 		defer release()
-		return run(stop, log)
+		err := run(stop, log)
+		if err != nil {
+			log.Error("Exiting after an error", "command", command.Name(), "err", err)
+			command.SilenceErrors = true
+		}
+		return err
 	}
 }
 

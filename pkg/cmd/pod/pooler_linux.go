@@ -25,21 +25,16 @@ type poolerOptions struct {
 func newPoolerCommand() *cobra.Command {
 	var o poolerOptions
 	command := &cobra.Command{
-		Use:           "pooler",
-		Short:         "Supervise PgBouncer in a pooler's pod",
-		Args:          cobra.NoArgs,
-		Hidden:        true,
-		SilenceErrors: true, // they are logged as JSON, like all else
+		Use:    "pooler",
+		Short:  "Supervise PgBouncer in a pooler's pod",
+		Args:   cobra.NoArgs,
+		Hidden: true,
 		RunE: runInPod(func(stop context.Context, log *slog.Logger) error {
 			o.Log = log
-			err := o.complete()
-			if err == nil {
-				err = pooler.Run(stop, o.Options)
+			if err := o.complete(); err != nil {
+				return err
 			}
-			if err != nil {
-				o.Log.Error("The pooler cannot go on", "err", err)
-			}
-			return err
+			return pooler.Run(stop, o.Options)
 		}),
 	}
 	flags := command.Flags()

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/resources"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
@@ -126,24 +127,40 @@ func (b *builder) sizeVolumes() {
 			if limit == nil || v.Claim == nil {
 				continue
 			}
-			growTo := func(size resource.Quantity) {
-				if size.Cmp(*limit) > 0 {
-					size = *limit
-				}
-				if size.Cmp(v.Size) > 0 {
-					v.Size = size
-				}
-			}
 			if grown, ok := parseSize(v.Claim.Annotations[naming.AnnotationGrownSize]); ok {
-				growTo(grown)
+				v.Size = growTo(v.Size, grown, *limit)
 			}
 			// This starts from the size of the file system, and not of the claim, so a stale report cannot grow it twice.
 			if m.NearlyFull(v) {
 				size := min(m.Disk(v).SizeBytes, limit.Value())
-				growTo(*resource.NewQuantity((size+size/2+growthUnit-1)/growthUnit*growthUnit, resource.BinarySI))
+				larger := resource.NewQuantity((size+size/2+growthUnit-1)/growthUnit*growthUnit, resource.BinarySI)
+				v.Size = growTo(v.Size, *larger, *limit)
 			}
 		}
 	}
+}
+
+// GrownSize is the size of a cluster's volumes according to its status: that of the spec, or what they have grown to
+// automatically.
+func GrownSize(cluster *v1alpha1.PGCluster) resource.Quantity {
+	size, limit := cluster.Spec.Storage.Size, cluster.Spec.Storage.MaxSize
+	for _, m := range cluster.Status.Members {
+		if limit != nil && m.VolumeSize != nil {
+			size = growTo(size, *m.VolumeSize, *limit)
+		}
+	}
+	return size
+}
+
+// growTo raises size to wanted, or to the limit if that is less. It never lowers it.
+func growTo(size, wanted, limit resource.Quantity) resource.Quantity {
+	if wanted.Cmp(limit) > 0 {
+		wanted = limit
+	}
+	if wanted.Cmp(size) > 0 {
+		return wanted
+	}
+	return size
 }
 
 // parseSize accepts no exponent, because parsing a quantity such as 1e999999999 would hold a worker for minutes.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
+	"github.com/howdah-operator/howdah/pkg/internal/cluster/state"
 )
 
 // tempFileLimit is what one process of a tenant may write to temporary files. It is empty if the cluster has a limit of its
@@ -18,12 +19,7 @@ func tempFileLimit(cluster *v1alpha1.PGCluster) string {
 			return ""
 		}
 	}
-	volume := cluster.Spec.Storage.Size.Value()
-	for _, member := range cluster.Status.Members {
-		if cluster.Spec.Storage.MaxSize != nil && member.VolumeSize != nil { // it may have grown by itself
-			volume = max(volume, min(member.VolumeSize.Value(), cluster.Spec.Storage.MaxSize.Value()))
-		}
-	}
+	volume := state.GrownSize(cluster)
 	const mostMB = math.MaxInt32 >> 10 // PostgreSQL counts it in kB
-	return fmt.Sprintf("%dMB", min(max(volume/10>>20, 1), mostMB))
+	return fmt.Sprintf("%dMB", min(max(volume.Value()/10>>20, 1), mostMB))
 }
