@@ -41,6 +41,10 @@ type FleetCluster struct {
 	FailoverReady   *bool          `json:"failoverReady,omitempty"`
 	PostgresVersion string         `json:"postgresVersion,omitempty"`
 	LastBackupTime  *metav1.Time   `json:"lastBackupTime,omitempty"`
+	// LastSecondBackupTime is that of the second repository.
+	LastSecondBackupTime *metav1.Time `json:"lastSecondBackupTime,omitempty"`
+
+	hasSecond bool
 }
 
 // Fleet lists the source's namespace or, with everywhere, all that the user may see.
@@ -66,14 +70,23 @@ func (s Source) Fleet(ctx context.Context, everywhere bool) (*Fleet, error) {
 		if status.Backup != nil {
 			c.LastBackupTime = status.Backup.LastBackupTime
 		}
+		if status.SecondBackup != nil {
+			c.LastSecondBackupTime, c.hasSecond = status.SecondBackup.LastBackupTime, true
+		}
 		fleet.Clusters = append(fleet.Clusters, c)
 	}
 	switch remotes, err := client.RemotePGClusters(fleet.Namespace).List(ctx, metav1.ListOptions{}); {
 	case err == nil:
+		watched := s.operatorList(ctx)
 		for _, remote := range remotes.Items {
+			unattended := fleet.Operator == OperatorDown
+			if !watched.covers(remote.Namespace) {
+				own, _ := s.In(remote.Namespace).Operator(ctx)
+				unattended = own == OperatorDown || own == OperatorNotWatching
+			}
 			c := fleetCluster("RemotePGCluster", &remote.ObjectMeta, remote.Status.Phase, remote.Status.Conditions)
 			c.Members, c.Primary, c.PostgresVersion = remote.Spec.Template.Spec.Members, remote.Status.Primary, remote.Status.PostgresVersion
-			if remote.Status.StaleSince != nil || fleet.Operator == OperatorDown {
+			if remote.Status.StaleSince != nil || unattended {
 				c.Phase, c.Ready, c.FailoverReady, c.Message = "Unknown", false, nil, cmp.Or(c.Message, "Only the operator can ask the remote")
 			}
 			fleet.Clusters = append(fleet.Clusters, c)
@@ -137,11 +150,25 @@ func fleetCluster(kind string, object *metav1.ObjectMeta, phase v1alpha1.Phase, 
 	return c
 }
 
+// backupAges says how long ago the last backup ended, in each repository.
+func (c FleetCluster) backupAges(now time.Time) string {
+	age := func(ended *metav1.Time) string {
+		if ended == nil {
+			return ""
+		}
+		return screen.Ago(ended.Time, now)
+	}
+	if !c.hasSecond {
+		return age(c.LastBackupTime)
+	}
+	return cmp.Or(age(c.LastBackupTime), "never") + ", " + cmp.Or(age(c.LastSecondBackupTime), "never")
+}
+
 // Print shows a row for each cluster, and then what is wrong.
 func (f *Fleet) Print(out screen.Screen) {
 	var rows [][]screen.Text
 	for _, c := range f.Clusters {
-		name, members, failover, backup := c.Name, "", screen.Text{}, ""
+		name, members, failover := c.Name, "", screen.Text{}
 		if c.ReadyMembers == nil {
 			name += " (remote)"
 		} else {
@@ -150,12 +177,9 @@ func (f *Fleet) Print(out screen.Screen) {
 		if c.FailoverReady != nil {
 			failover = map[bool]screen.Text{true: screen.Good.Of("Ready"), false: screen.Wary.Of("Not ready")}[*c.FailoverReady]
 		}
-		if c.LastBackupTime != nil {
-			backup = screen.Ago(c.LastBackupTime.Time, f.now)
-		}
 		rows = append(rows, []screen.Text{
 			screen.Plain.Of(c.Namespace), screen.Plain.Of(name), toneOf(c.Phase, c.Ready).Of(string(c.Phase)), screen.Plain.Of(members),
-			screen.Plain.Of(c.Primary), failover, screen.Plain.Of(c.PostgresVersion), screen.Plain.Of(backup),
+			screen.Plain.Of(c.Primary), failover, screen.Plain.Of(c.PostgresVersion), screen.Plain.Of(c.backupAges(f.now)),
 		})
 	}
 	switch {
@@ -179,6 +203,9 @@ func (f *Fleet) Print(out screen.Screen) {
 	switch f.Operator {
 	case OperatorDown:
 		out.Paragraph(screen.Strong.Of("Operator: "), screen.Bad.Of(operatorDown))
+	case OperatorNotWatching:
+		out.Paragraph(screen.Strong.Of("Operator: "), screen.Bad.Of("Does not watch all of these namespaces. Edits, repairs and "+
+			"backups wait in those that the chart's watchNamespaces lacks"))
 	case OperatorUnknown:
 		out.Paragraph(screen.Strong.Of("Operator: "), screen.Plain.Of(operatorUnknown))
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/activity"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/collect"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/screen"
+	"github.com/howdah-operator/howdah/pkg/internal/health"
 )
 
 // Summary is what howdah status says of a cluster.
@@ -172,8 +173,9 @@ func toneOf(phase v1alpha1.Phase, ready bool) screen.Tone {
 }
 
 const (
-	operatorDown    = "Not running. Clients and failover do not need it, but edits, repairs and backups wait for it"
-	operatorUnknown = "Whether it runs is unknown, because you may not read its Lease"
+	operatorDown        = "Not running. Clients and failover do not need it, but edits, repairs and backups wait for it"
+	operatorNotWatching = "Does not watch this namespace, so edits, repairs and backups wait. Add it to the chart's watchNamespaces"
+	operatorUnknown     = "Whether it runs is unknown, because you may not read its Lease"
 )
 
 // Print shows it all on one screen.
@@ -219,7 +221,7 @@ func (s *Summary) Print(out screen.Screen) {
 	case metav1.ConditionTrue:
 		say("Metrics", screen.Good, "Your queries run")
 	case metav1.ConditionFalse:
-		say("Metrics", screen.Bad, "Not all of your queries run\n"+strings.Join(problemsIn(metrics.Message), "\n"))
+		say("Metrics", screen.Bad, "Not all of your queries run\n"+strings.Join(health.Split(metrics.Message), "\n"))
 	}
 	for _, m := range s.Members {
 		// That tells a standby whose replay is held up from one with a slow network.
@@ -245,6 +247,8 @@ func (s *Summary) Print(out screen.Screen) {
 	}
 	if s.Operator == OperatorDown {
 		say("Operator", screen.Bad, operatorDown)
+	} else if s.Operator == OperatorNotWatching {
+		say("Operator", screen.Bad, operatorNotWatching)
 	} else if s.Operator == OperatorUnknown && !s.Ready {
 		say("Operator", screen.Plain, operatorUnknown)
 	}
@@ -271,7 +275,7 @@ func (s *Summary) Print(out screen.Screen) {
 	}
 	if !s.Ready && s.Phase != v1alpha1.PhaseHibernated {
 		out.Line()
-		say("Not Ready", toneOf(s.Phase, false), strings.Join(problemsIn(s.Message), "\n"))
+		say("Not Ready", toneOf(s.Phase, false), strings.Join(health.Split(s.Message), "\n"))
 		say("", screen.Plain, fmt.Sprintf("See: howdah why %s -n %s", s.Name, s.Namespace))
 	}
 }
@@ -354,7 +358,7 @@ func (s *Summary) printRepository(say func(label string, tone screen.Tone, text 
 	tone, until := screen.Plain, "now"
 	if backup.RecoverableUntil != nil {
 		tone, until = screen.Wary, screen.Time(backup.RecoverableUntil.Time)
-	} else if s.Operator == OperatorDown {
+	} else if s.Operator == OperatorDown || s.Operator == OperatorNotWatching {
 		until = "the operator stopped, at least"
 	} else if s.Operator == OperatorUnknown {
 		until = "now, if the operator is running"

@@ -15,6 +15,7 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/screen"
+	"github.com/howdah-operator/howdah/pkg/internal/cluster/resources"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 )
@@ -83,6 +84,9 @@ func (s Source) why(ctx context.Context, object metav1.Object, lookInside bool) 
 	state, namespace := s.Operator(ctx)
 	if state == OperatorDown && (!e.Ready || unvouched) {
 		e.Ready, e.Causes = false, append(e.Causes, s.operatorCause(ctx, cmp.Or(namespace, "howdah-system")))
+	}
+	if state == OperatorNotWatching && (!e.Ready || unvouched) && e.Kind != "OperatorStatus" {
+		e.Ready, e.Causes = false, append(e.Causes, notWatchingCause(e.Namespace))
 	}
 	if cluster.Name != "" {
 		err = s.In(cmp.Or(cluster.Namespace, e.Namespace)).addCluster(ctx, e, cluster.Name)
@@ -162,6 +166,7 @@ func (s Source) whyCluster(ctx context.Context, cluster *v1alpha1.PGCluster, loo
 	if !e.Ready {
 		s.addMembers(ctx, e, l)
 		s.addPoolers(ctx, e, labels.Set{naming.LabelCluster: cluster.Name})
+		e.noteWorkingRepository(cluster)
 	}
 	if lookInside {
 		s.addFindings(ctx, e, s.clusterTarget(l, l.mayAnswer))
@@ -170,6 +175,14 @@ func (s Source) whyCluster(ctx context.Context, cluster *v1alpha1.PGCluster, loo
 		e.Warnings = append(memberWarnings(l.Status.Members, e.Causes), e.Warnings...)
 	}
 	return e, nil
+}
+
+// noteWorkingRepository says that a problem with one of two repositories has left the cluster restorable.
+func (e *Explanation) noteWorkingRepository(cluster *v1alpha1.PGCluster) {
+	all := resources.BackupTargets(cluster)
+	if working := resources.ForLatestState(all); len(working) < len(all) {
+		e.Notes = append(e.Notes, fmt.Sprintf("The latest commits can still be restored, but only from %s", working[0].Name.Field()))
+	}
 }
 
 // memberWarnings leaves out those that a finding has said in more detail.
@@ -273,6 +286,14 @@ func (s Source) operatorCause(ctx context.Context, namespace string) Cause {
 		Message:  "No operator holds the leader Lease, so edits, repairs and backups wait",
 		Evidence: s.In(namespace).firstUnready(ctx, OperatorLabels()),
 		Fix:      "Install it, or see why it does not run: kubectl -n " + namespace + " get deployments,pods",
+	}
+}
+
+func notWatchingCause(namespace string) Cause {
+	return Cause{
+		Subjects: []string{"Operator"}, Reason: reasonOperatorDown, Failed: true,
+		Message: "The operator does not watch namespace " + namespace + ", so edits, repairs and backups wait",
+		Fix:     "Add " + namespace + " to the chart's watchNamespaces, or to the operator's --namespaces",
 	}
 }
 
