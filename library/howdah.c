@@ -6,7 +6,7 @@
  * - A subscription commits asynchronously, and then tells its publisher to discard what it has sent.
  *
  * It also tells a client to try again, with the code that drivers know, if the agent admits no clients at present or if
- * the client has reached a standby in search of the primary. It lets nobody in whom pg_hba.conf keeps out.
+ * the client has reached a standby in search of the primary, or the reverse. It lets nobody in whom pg_hba.conf keeps out.
  *
  * It reports search_path, row_security and extra_float_digits to clients, so that poolers can keep them for each.
  *
@@ -46,9 +46,10 @@ PGDLLEXPORT void _PG_init(void);
 /* The server brings OpenSSL. If it exports none, this is NULL, and the library still loads. */
 #pragma weak SSL_get_servername
 
-/* pkg/internal/postgres/access.go has these two as well. */
+/* pkg/internal/postgres/access.go has these as well. */
 #define TRY_AGAIN_COMMENT "# howdah: try again"
 #define PRIMARY_HOST_SETTING "howdah.primary_host"
+#define STANDBY_HOST_SETTING "howdah.standby_host"
 
 static emit_log_hook_type next_log_hook;
 static ClientAuthentication_hook_type next_authentication_hook;
@@ -192,25 +193,33 @@ same_service(const char *a, const char *b)
 /*
  * A Service can lead to a standby for any length of time after it should have moved: kube-proxy lags, the API server is
  * down, or another pod has got the address. Only the name in the TLS handshake shows which Service a client asked for.
+ * In the same way, the standbys' Service can still lead to a member that has just been promoted.
  * The client's own options are not in force yet, so it cannot change the setting.
  */
 static void
 on_authentication(Port *port, int status)
 {
-	const char *primary = GetConfigOption(PRIMARY_HOST_SETTING, true, false);
+	bool		standby = RecoveryInProgress();
+	const char *other = GetConfigOption(standby ? PRIMARY_HOST_SETTING : STANDBY_HOST_SETTING, true, false);
 	const char *asked = NULL;
 
 	if (next_authentication_hook)
 		next_authentication_hook(port, status);
-	if (status != STATUS_OK || primary == NULL || primary[0] == '\0' || !RecoveryInProgress())
+	if (status != STATUS_OK || other == NULL || other[0] == '\0')
 		return;
 	if (port->ssl_in_use && SSL_get_servername)
 		asked = SSL_get_servername(port->ssl, TLSEXT_NAMETYPE_host_name);
-	if (asked && same_service(asked, primary))
+	if (asked == NULL || !same_service(asked, other))
+		return;
+	if (standby)
 		ereport(FATAL,
 				errcode(ERRCODE_CANNOT_CONNECT_NOW),
-				errmsg("this server is a standby, and %s names the primary", primary),
+				errmsg("this server is a standby, and %s names the primary", other),
 				errhint("Try again. To read from a standby, connect by another name."));
+	ereport(FATAL,
+			errcode(ERRCODE_CANNOT_CONNECT_NOW),
+			errmsg("this server is the primary, and %s names the standbys", other),
+			errhint("Try again. To read from the primary, connect by another name."));
 }
 
 /*

@@ -50,7 +50,9 @@ func (a *agent) act(ctx context.Context, action consensus.Action) error {
 		defer a.watchdog.BeginWrite()()
 	}
 	var outcome consensus.Outcome
+	a.termTimer.begin(a.member.Saved().Record.Term, action)
 	err := a.perform(ctx, action, &outcome)
+	a.termTimer.end(a.Log, action, err)
 	outcome.Err = err
 	if a.failures.note(action, err) {
 		name, _ := describe(action)

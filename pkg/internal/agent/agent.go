@@ -91,6 +91,7 @@ type agent struct {
 	disk          volume.Monitor
 	failures      failures
 	maintenance   diag.ErrorLog
+	termTimer     termTimer
 	// archiveFindings are the archiver's from the last time that this member was primary.
 	archiveFindings backup.Findings
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/howdah-operator/howdah/pkg/internal/agent/poolers"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/snapshot"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
@@ -178,7 +179,7 @@ func (c *cluster) switchTo(successor *pod) {
 			return nil
 		}
 		_, err := primary.client().Switchover(c.t.Context(), agentapi.SwitchoverRequest{Term: c.record().Term, To: successor.name})
-		time.Sleep(proxySyncPeriod)
+		time.Sleep(poolers.ReplyTimeout)
 		return errors.Join(err, fmt.Errorf("%s is still the primary", primary.name))
 	})
 	client := successor.app()

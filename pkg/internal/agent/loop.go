@@ -20,8 +20,10 @@ const (
 	maxWait = 500 * time.Millisecond
 	// deadlineWait is the upper bound while a deadline is near.
 	deadlineWait = 25 * time.Millisecond
-	// repeatWait is the lower bound after an action that failed or was repeated.
-	repeatWait = 20 * time.Millisecond
+	// retryWait is the lower bound after an action that failed.
+	retryWait = 20 * time.Millisecond
+	// barrierWait is how long a new primary puts off routine work while clients wait for its barrier to pass.
+	barrierWait = 500 * time.Millisecond
 	// pollInterval spaces out reads of the leader record while the watch on the Lease may be dead.
 	pollInterval = 500 * time.Millisecond
 	// observeTimeout is generous, since a query that times out costs the agent its session on a server that is busy.
@@ -59,7 +61,9 @@ func (a *agent) loop(ctx context.Context) error {
 			a.Log.Info("Exiting")
 			return nil
 		case nil:
-			a.maintain(ctx, view, plan)
+			if !awaitsBarrier(view.Server) || view.Now-actedAt > barrierWait {
+				a.maintain(ctx, view, plan)
+			}
 			delay = min(max((view.Now-actedAt)/10, minWait), maxWait)
 			if plan.DeadlineNear {
 				delay = min(delay, deadlineWait)
@@ -72,15 +76,23 @@ func (a *agent) loop(ctx context.Context) error {
 				a.Log.Info(name, details...)
 				lastAction, actedAt = action, view.Now
 			}
-			if err := a.act(ctx, plan.Action); err == nil && !repeated {
+			err := a.act(ctx, plan.Action)
+			if err == nil && !repeated {
 				continue
 			}
-			delay = min(max((a.now()-actedAt)/10, repeatWait), maxWait)
+			delay = min(max((a.now()-actedAt)/10, minWait), maxWait)
+			if err != nil {
+				delay = max(delay, retryWait)
+			}
 		}
 		if err := a.wait(ctx, delay); err != nil {
 			return err
 		}
 	}
+}
+
+func awaitsBarrier(server consensus.Server) bool {
+	return server.Mode == consensus.Primary && !server.Admitting && server.Enforcing.RequiredStandbys > 0
 }
 
 // wait returns after the delay, an event, or one request that it has served.

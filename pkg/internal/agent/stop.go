@@ -5,11 +5,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/howdah-operator/howdah/pkg/internal/agent/diag"
+	"github.com/howdah-operator/howdah/pkg/internal/agent/kubeclient"
+	"github.com/howdah-operator/howdah/pkg/internal/agent/poolers"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/snapshot"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/syncutil"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
-	"github.com/howdah-operator/howdah/pkg/internal/naming"
 )
 
 // The planned ways to stop a primary: for a switchover, for a restart in place, and when the pod ends.
@@ -21,32 +23,34 @@ const (
 	lastWALTimeout    = 20 * time.Second
 	// lastReportTimeout is how long an agent stays for its last report to reach its pod.
 	lastReportTimeout = 2 * time.Second
-	// kube-proxy applies a change at once, and then no other for a second. proxySyncPeriod is a little more than that.
-	proxySyncPeriod = 1200 * time.Millisecond
-	// labelHeadStart is enough for one change of a label to reach kube-proxy before the next.
-	labelHeadStart = 150 * time.Millisecond
 )
 
 // handOver stops the primary for a switchover.
 //
-// The election takes less than kube-proxy's second, so the change that it applies at once must be the one that adds the
-// successor to the primary's Service. The successor therefore leaves the standbys' Service earlier, while clients write.
+// kube-proxy pauses after each change, and then applies all that has changed meanwhile. So the successor first leaves the
+// standbys' Service, which begins a pause. Clients write until that is nearly over, and the primary's Service then moves
+// in one sync.
 func (a *agent) handOver(ctx context.Context, action consensus.HandOver) error {
 	superseded := a.newerTerm(a.member.Saved().Record.Term)
-	label := func(member, role string) {
-		if err := a.kube.SetRoles(ctx, map[string]string{member: role}); err != nil {
-			a.Log.Warn("Cannot set a role label; the next primary will", "err", err)
-		}
-	}
+	steps := diag.NewSteps(time.Now())
+	defer steps.Log(a.Log, "Steps of the handover")
 	a.poolers.Warn()
 	defer a.poolers.Release()
-	label(action.Successor, "")
-	proxyReady := time.After(proxySyncPeriod)
+	poolersWarned := time.After(poolers.ReplyTimeout - kubeclient.BatchDelay)
+	a.kube.AwaitIdleProxy(ctx)
+	steps.End("wait for earlier changes of Services", time.Now())
 	a.checkpointBeforeStop(ctx, superseded)
-	<-proxyReady
+	steps.End("checkpoint", time.Now())
+	<-poolersWarned
+	if superseded() {
+		return syncutil.ErrSuperseded
+	}
+	a.warnOfLabel(a.kube.SetRoles(ctx, map[string]string{action.Successor: ""}))
+	syncutil.Sleep(ctx, kubeclient.BatchDelay)
 
 	// If the pod is stopping, go on even without the API server: the peers may still be able to open the election.
 	errRead := a.kube.Read(ctx)
+	steps.End("wait for kube-proxy", time.Now())
 	switch {
 	case superseded():
 		return syncutil.ErrSuperseded
@@ -54,18 +58,30 @@ func (a *agent) handOver(ctx context.Context, action consensus.HandOver) error {
 		return errRead
 	}
 	return a.withPoolersPaused(ctx, func() error {
+		steps.End("pause poolers", time.Now())
 		if superseded() {
 			return syncutil.ErrSuperseded
 		}
 		if errRead == nil {
-			go func() {
-				label(action.Successor, naming.RolePrimary)
-				time.Sleep(labelHeadStart)
-				label(a.Pod, "")
-			}()
+			go a.movePrimaryService(ctx, action.Successor)
 		}
-		return a.server.StopWaitingFor(ctx, action.Answering)
+		err := a.server.StopWaitingFor(ctx, action.Answering)
+		steps.End("shutdown", time.Now())
+		return err
 	})
+}
+
+// movePrimaryService adds before it removes, in case kube-proxy applies only the first change at once.
+func (a *agent) movePrimaryService(ctx context.Context, successor string) {
+	a.warnOfLabel(a.kube.AddToPrimaryService(ctx, successor))
+	a.kube.AwaitEndpointSlice(ctx)
+	a.warnOfLabel(a.kube.SetRoles(ctx, map[string]string{a.Pod: ""}))
+}
+
+func (a *agent) warnOfLabel(err error) {
+	if err != nil {
+		a.Log.Warn("Cannot set a role label; the next primary will", "err", err)
+	}
 }
 
 // restartInPlace restarts the primary with no election. To consensus it looks like a crash after which the member could

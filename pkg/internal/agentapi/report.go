@@ -23,7 +23,8 @@ type Report struct {
 	Serving bool `json:"serving,omitempty"`
 	// Writable is set on a primary that can acknowledge a commit now.
 	Writable bool `json:"writable,omitempty"`
-	// LabelsReads is set by an agent that, as the primary, sets naming.LabelReads. Those of v0.1.0 do not.
+	// LabelsReads is set by an agent that sets naming.LabelStandby and, as the primary, naming.LabelReads. Those of
+	// v0.1.0 do not.
 	LabelsReads bool `json:"labelsReads,omitempty"`
 	// StorageVersion says which settings of a repository the agent knows. See Repository.LaterSetting.
 	StorageVersion int `json:"storageVersion,omitempty"`

@@ -27,7 +27,7 @@ func (f *failover) suspicion(v *View) Cause {
 	p := v.peer(record.Primary.Member)
 	switch {
 	case p == nil || p.Heard < f.winnerKnownAt && !p.Gone:
-		if v.Now-f.winnerKnownAt >= v.Config.Timeout {
+		if v.Now-f.winnerKnownAt >= v.Config.TimeoutFor(p) {
 			return CauseSilent
 		}
 	case p.Self != record.Primary:

@@ -57,7 +57,8 @@ func (f *failover) observeStandbys(v *View) {
 // the primary has been up for that long.
 func (f *failover) responsiveStandbys(v *View, voters []Voter, timeout time.Duration) []Identity {
 	return f.standbysWhere(voters, func(voter Voter, status standbyStatus) bool {
-		return !v.leaving(voter) && v.Now-max(status.respondedAt, f.leadership.upAt) < timeout
+		silence := v.Now - max(status.respondedAt, f.leadership.upAt)
+		return !v.leaving(voter) && silence < v.Config.scaledFor(v.peer(voter.Member), timeout)
 	})
 }
 

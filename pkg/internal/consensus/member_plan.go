@@ -5,6 +5,10 @@ import (
 	"time"
 )
 
+// labelHandOverTime is how long a former primary leaves its label to the winner. kube-proxy would apply its removal at
+// once, and the winner's label only a second later.
+const labelHandOverTime = time.Second
+
 // Plan is what a member does next, and what it shows meanwhile.
 type Plan struct {
 	// Action is nil when there is nothing to do but call Next again.
@@ -44,7 +48,7 @@ func (m *Member) plan(v *View, action Action) Plan {
 	} else {
 		plan.Ready = m.replica.isReady(v)
 		p := v.peer(m.saved.Record.Primary.Member)
-		primaryIsLate := p != nil && v.Now-p.Heard > v.Config.Timeout/2
+		primaryIsLate := p != nil && v.Now-p.Heard > v.Config.TimeoutFor(p)/2
 		plan.Poll = m.saved.Record.Open || primaryIsLate || plan.Heartbeat.Suspects
 		plan.DeadlineNear = primaryIsLate && v.Now-p.Heard < v.Config.Timeout+time.Second
 	}
@@ -91,6 +95,8 @@ func (m *Member) role(v *View, ready bool) Role {
 		}
 		return RolePrimary
 	case p != nil && p.Record.Term == record.Term && p.Successor == m.saved.Self.Member:
+		return RoleUnchanged
+	case v.Labelled && p != nil && v.Now-m.winnerKnownAt < labelHandOverTime:
 		return RoleUnchanged
 	case ready && v.Server.Admitting && !v.Labelled && !v.LastResort:
 		return RoleStandby

@@ -53,8 +53,9 @@ type Config struct {
 	Zones, Nodes map[string]string
 	// Required forbids acknowledging a commit that is on one disk only.
 	Required bool
-	// Timeout is how long a primary may be silent.
-	Timeout time.Duration
+	// Timeout is how long a primary may be silent. UnreachableTimeout, unless it is zero, applies instead to a member that
+	// is Unreachable, and is never longer.
+	Timeout, UnreachableTimeout time.Duration
 	// MayInitialize is set until the cluster is known to have held data.
 	MayInitialize bool
 	// Major is the version of a database that is made now.
@@ -93,8 +94,10 @@ type Peer struct {
 	Heartbeat
 	Heard Time
 	// Gone is set when its address refuses connections, which a dead agent's does and a dead node's does not.
-	Gone    bool
-	Address string
+	Gone bool
+	// Unreachable is set when it is silent and its address accepts no connection, which that of a slow agent still does.
+	Unreachable bool
+	Address     string
 }
 
 // Heartbeat is what a member tells its peers, several times a second. All of it is about the term of Record.
@@ -235,7 +238,7 @@ func (v *View) peer(member string) *Peer {
 // Audible reports whether p's heartbeats still arrive.
 func (p *Peer) Audible(now Time, timeout time.Duration) bool { return !p.Gone && now-p.Heard < timeout }
 
-func (v *View) hears(p *Peer) bool { return p != nil && p.Audible(v.Now, v.Config.Timeout) }
+func (v *View) hears(p *Peer) bool { return p != nil && p.Audible(v.Now, v.Config.TimeoutFor(p)) }
 
 // heard finds a voter whose heartbeats still arrive, from the same volume.
 func (v *View) heard(voter Voter) *Peer {

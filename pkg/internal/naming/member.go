@@ -5,11 +5,16 @@ package naming
 const (
 	// LabelCluster holds the name of the cluster that an object belongs to.
 	LabelCluster = "howdah.dev/cluster"
-	// LabelRole is what the Services select by. Agents set it; a pod that should get no traffic has none.
+	// LabelRole is what the primary's Service selects by. Agents set it; a pod that should get no traffic has none.
 	LabelRole = "howdah.dev/role"
 
 	RolePrimary = "primary"
 	RoleStandby = "standby"
+
+	// LabelStandby, with the value Standby, is what StandbyService selects by. It goes with RoleStandby, and is a label of
+	// its own so that a pod can join the primary's Service without changing another Service in the same write.
+	LabelStandby = "howdah.dev/standby"
+	Standby      = "true"
 
 	// LabelReads, with the value Reads, is what ReadService selects by. The primary's agent sets it on all members.
 	LabelReads = "howdah.dev/reads"

@@ -38,6 +38,8 @@ const (
 	// PrimaryHostSetting is the name of the primary's Service. While it is set, the library has a standby refuse the
 	// clients that connect by that name.
 	PrimaryHostSetting = "howdah.primary_host"
+	// StandbyHostSetting is the same for the standbys' Service, whose clients a primary refuses.
+	StandbyHostSetting = "howdah.standby_host"
 )
 
 // shutOutRules take the place of the user's while no client is admitted.

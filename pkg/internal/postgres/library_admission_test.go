@@ -64,8 +64,11 @@ func TestLibraryTellsClientsToTryAgain(t *testing.T) {
 		n.set(nil)
 		expect("on the leader of a standby cluster", primary, "", admitted)
 
-		n.set(Settings{PrimaryHostSetting: primary})
+		n.set(Settings{PrimaryHostSetting: primary, StandbyHostSetting: "shop-ro.ns.svc"})
+		expect("on a standby", "shop-ro", "", admitted)
 		n.promote(2)
+		expect("on a primary", "shop-ro", "", again)
+		expect("on a primary", "shop-pods-ro", "", admitted)
 		expect("on a primary", primary, "", admitted)
 	})
 }

@@ -22,7 +22,12 @@ func (in Inputs) Tokens() agentapi.Tokens {
 	return agentapi.TokensOf(in.Token, in.NextToken, in.PreviousToken)
 }
 
-// DetectionTimeout is how long a member may be silent before it counts as failed.
+// SilenceTimeout is how long a member may be silent before it counts as failed.
+func (in Inputs) SilenceTimeout() time.Duration {
+	return consensus.SilenceTimeout(in.DetectionTimeout())
+}
+
+// DetectionTimeout is the same for a member that cannot be reached at all. It is never longer.
 func (in Inputs) DetectionTimeout() time.Duration {
 	return time.Duration(in.Config.DetectionTimeoutSeconds) * time.Second
 }
@@ -35,7 +40,8 @@ func (in Inputs) PreloadLibraries() string {
 // Consensus is the part of the configuration that package consensus reads.
 func (in Inputs) Consensus() consensus.Config {
 	c := consensus.Config{
-		Required: in.Config.Required, Timeout: in.DetectionTimeout(), MayInitialize: in.Config.MayInitialize,
+		Required: in.Config.Required, MayInitialize: in.Config.MayInitialize,
+		Timeout: in.SilenceTimeout(), UnreachableTimeout: in.DetectionTimeout(),
 		Major: in.Config.MajorVersion, Zones: map[string]string{}, Nodes: map[string]string{},
 	}
 	for _, member := range in.Config.Members {

@@ -25,6 +25,7 @@ const (
 func (s *Supervisor) Maintain(ctx, background context.Context, primary bool, slotsFor []consensus.Identity, leader *agentapi.Heartbeat) error {
 	r := s.run
 	r.role.Joining = time.Since(r.followedAt) < joinTime
+	r.role.PrimaryStopping = leader != nil && leader.Successor != ""
 	err := errors.Join(s.checkRules(ctx), s.makeSubscriptionsSynchronous(ctx, primary), s.endRevokedSessions(ctx))
 	err = errors.Join(err, s.checkAdmission(ctx, primary))
 	s.pollTrial(background)

@@ -34,7 +34,7 @@ func (s *Supervisor) Enforce(ctx context.Context, enforce consensus.Enforce) err
 // Promote makes a fenced standby the primary of a term, on the timeline of that number. It admits no clients yet.
 func (s *Supervisor) Promote(ctx context.Context, enforce consensus.Enforce) error {
 	r := s.run
-	r.role.Enforce = enforce
+	r.role.Enforce, r.role.PrimaryStopping = enforce, false
 	if err := s.ShutOut(ctx); err != nil {
 		return err
 	}

@@ -220,6 +220,7 @@ func (s *Supervisor) serverConfig(role pgconf.Role) postgres.Config {
 	if role.Upstream.Via != consensus.ViaSource {
 		settings[postgres.PrimaryHostSetting] = naming.ServiceHost(naming.PrimaryService(s.options.Cluster), s.options.Namespace)
 	}
+	settings[postgres.StandbyHostSetting] = naming.ServiceHost(naming.StandbyService(s.options.Cluster), s.options.Namespace)
 	settings["archive_command"] = "true"
 	if in.Config.Backup.Repository != nil && !s.standbyCluster { // a standby cluster's archive begins with its promotion
 		if _, chosen := settings["archive_timeout"]; !chosen {
@@ -286,7 +287,8 @@ func (s *Supervisor) Reload() {
 func (s *Supervisor) StopArchiving(ctx context.Context) (resume func()) {
 	s.archivingStopped = true
 	if s.run != nil && s.run.role.Primary && s.run.Accepting() {
-		_ = s.configure(ctx) // the shutdown gives up on the archiver after a second anyway
+		s.run.role.PrimaryStopping = true // if it keeps running, Maintain undoes this
+		_ = s.configure(ctx)              // the shutdown gives up on the archiver after a second anyway
 	}
 	return func() { s.archivingStopped = false }
 }

@@ -60,6 +60,8 @@ type Client struct {
 	pods   syncutil.Value[map[string]podState]
 	claim  atomic.Pointer[string]
 
+	serviceChanges syncutil.Value[serviceChanges]
+
 	podWatches map[string]context.CancelFunc
 }
 

@@ -25,15 +25,15 @@ const reportDelay = 200 * time.Millisecond
 // podState is what agents write on a member's pod, and what Services go by.
 type podState struct {
 	role, report, address string
-	// reads is set if it has the label for reads, and ready if a Service that selects it would send it clients.
-	reads, ready bool
+	// reads and standby are set if it has those labels, and ready if a Service that selects it would send it clients.
+	reads, standby, ready bool
 }
 
 func stateOf(pod *corev1.Pod) podState {
 	isReady := func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }
 	return podState{
 		role: pod.Labels[naming.LabelRole], report: pod.Annotations[naming.AnnotationReport], address: pod.Status.PodIP,
-		reads: pod.Labels[naming.LabelReads] == naming.Reads,
+		reads: pod.Labels[naming.LabelReads] == naming.Reads, standby: pod.Labels[naming.LabelStandby] == naming.Standby,
 		ready: pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, isReady),
 	}
 }
@@ -48,11 +48,11 @@ func (c *Client) MayHavePrimaryLabel(wasPrimary bool) bool {
 // notePod takes a version of a pod, from a watch or from the answer to a patch. It is nil if the pod is gone.
 func (c *Client) notePod(member string, pod *corev1.Pod) {
 	var now, before podState
+	var known bool
 	if pod != nil {
 		now = stateOf(pod)
 	}
 	c.pods.Update(func(pods *map[string]podState) bool {
-		var known bool
 		before, known = (*pods)[member]
 		next := map[string]podState{}
 		maps.Copy(next, *pods)
@@ -62,6 +62,9 @@ func (c *Client) notePod(member string, pod *corev1.Pod) {
 		*pods = next
 		return now != before || !known
 	})
+	if known && now.endpoint() != before.endpoint() {
+		c.serviceChanges.Change(func(changes *serviceChanges) { *changes = changes.with(time.Now()) })
+	}
 	if now.address != before.address && now.address != "" {
 		c.onAddress(member, now.address)
 	}
@@ -96,19 +99,27 @@ func (c *Client) patchPod(ctx context.Context, member string, metadata podMetada
 	return err
 }
 
-// SetRoles sets role labels by member, and removes those given as empty. It sends all patches at once, so that
-// kube-proxy can apply them in one sync.
+func (c *Client) patchLabels(ctx context.Context, member string, labels map[string]*string) error {
+	metadata := podMetadata{Labels: labels}
+	if member == c.pod {
+		metadata.UID = c.podUID
+	}
+	return c.patchPod(ctx, member, metadata)
+}
+
+// SetRoles sets role labels by member, and removes those given as empty. The label of the standbys' Service goes with
+// the role. It sends all patches at once.
 func (c *Client) SetRoles(ctx context.Context, roles map[string]string) error {
 	var patches errgroup.Group
 	for member, role := range roles {
-		metadata := podMetadata{Labels: map[string]*string{naming.LabelRole: nil}}
+		labels := map[string]*string{naming.LabelRole: nil, naming.LabelStandby: nil}
 		if role != "" {
-			metadata.Labels[naming.LabelRole] = &role
+			labels[naming.LabelRole] = &role
 		}
-		if member == c.pod {
-			metadata.UID = c.podUID
+		if role == naming.RoleStandby {
+			labels[naming.LabelStandby] = new(naming.Standby)
 		}
-		patches.Go(func() error { return c.patchPod(ctx, member, metadata) })
+		patches.Go(func() error { return c.patchLabels(ctx, member, labels) })
 	}
 	return patches.Wait()
 }
@@ -121,7 +132,7 @@ func roleChanges(self string, role consensus.Role, pods map[string]podState) map
 	}
 	want := map[consensus.Role]string{consensus.RolePrimary: naming.RolePrimary, consensus.RoleStandby: naming.RoleStandby}[role]
 	for member, pod := range pods {
-		if member == self && pod.role != want {
+		if member == self && (pod.role != want || pod.standby != (role == consensus.RoleStandby)) {
 			changes[member] = want
 		} else if member != self && pod.role == naming.RolePrimary && role == consensus.RolePrimary {
 			changes[member] = ""
@@ -138,7 +149,19 @@ func (c *Client) SyncLabels(ctx context.Context, snapshots snapshot.Reader) {
 			return nil
 		}
 		if snap.Role == consensus.RolePrimary {
+			own, known := pods[c.pod]
+			joining := known && own.role != naming.RolePrimary
+			if !joining {
+				c.AwaitEndpointSlice(ctx)
+			}
 			if leads, err := c.stillLeads(ctx, snap, snapshots); !leads {
+				return err
+			}
+			if joining { // this change of the pod brings the next call, which makes the other changes
+				err := c.AddToPrimaryService(ctx, c.pod)
+				if err == nil {
+					c.log.Info("Joined the primary's Service")
+				}
 				return err
 			}
 		}

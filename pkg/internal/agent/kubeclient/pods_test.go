@@ -23,7 +23,7 @@ func TestRoleChanges(t *testing.T) {
 	} {
 		pods := map[string]podState{}
 		for member, role := range tc.have {
-			pods[member] = podState{role: role}
+			pods[member] = podState{role: role, standby: role == "standby"}
 		}
 		if got := roleChanges("me", tc.role, pods); !maps.Equal(got, tc.want) {
 			t.Errorf("%s: got %v, want %v", name, got, tc.want)

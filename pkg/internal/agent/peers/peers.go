@@ -37,6 +37,8 @@ type Set struct {
 	now    func() consensus.Time
 	wake   syncutil.Signal
 	log    *slog.Logger
+	// answers is one probe of an address.
+	answers func(context.Context, string) bool
 
 	mu       sync.Mutex
 	byMember map[string]*peer
@@ -50,6 +52,8 @@ type peer struct {
 	// disconnect ends the current connection attempt, and redial the delay after one.
 	disconnect context.CancelFunc
 	redial     syncutil.Signal
+	// probes start unless the next heartbeat comes in time.
+	probes *time.Timer
 
 	heartbeat *agentapi.Heartbeat
 	seen      consensus.Peer
@@ -57,7 +61,9 @@ type peer struct {
 
 // New returns an empty set, which raises wake when a peer appears, disappears or changes its heartbeat.
 func New(self agentapi.Listener, inputs config.Reader, now func() consensus.Time, wake syncutil.Signal, log *slog.Logger) *Set {
-	return &Set{self: self, inputs: inputs, now: now, wake: wake, log: log, byMember: map[string]*peer{}}
+	return &Set{
+		self: self, inputs: inputs, now: now, wake: wake, log: log, answers: acceptsConnection, byMember: map[string]*peer{},
+	}
 }
 
 // ListenTo listens to exactly the given members, until ctx ends.
@@ -94,7 +100,9 @@ func (s *Set) View() (view []consensus.Peer) {
 
 // Hears reports whether p was heard within the detection timeout.
 func (s *Set) Hears(p consensus.Peer) bool {
-	return p.Audible(s.now(), s.inputs.Get().DetectionTimeout())
+	in := s.inputs.Get()
+	timeouts := consensus.Config{Timeout: in.SilenceTimeout(), UnreachableTimeout: in.DetectionTimeout()}
+	return p.Audible(s.now(), timeouts.TimeoutFor(&p))
 }
 
 // LastHeartbeat is nil for a member that was never heard.
@@ -146,7 +154,7 @@ func (s *Set) listen(ctx context.Context, member string, p *peer) {
 
 // connect listens at the peer's likeliest address until it falls silent, and reports whether it was heard at all.
 func (s *Set) connect(ctx context.Context, member string, p *peer) (heard bool) {
-	ctx, disconnect := context.WithCancel(ctx)
+	connection, disconnect := context.WithCancel(ctx)
 	defer disconnect()
 	s.mu.Lock()
 	if len(p.addresses) == 0 {
@@ -158,10 +166,10 @@ func (s *Set) connect(ctx context.Context, member string, p *peer) (heard bool) 
 	s.mu.Unlock()
 
 	in := s.inputs.Get()
-	silence := time.AfterFunc(in.DetectionTimeout(), disconnect)
+	silence := time.AfterFunc(in.SilenceTimeout(), disconnect)
 	defer silence.Stop()
 	client := agentapi.NewClient(agentapi.Address(address), in.Token, (&net.Dialer{Timeout: dialTimeout}).DialContext)
-	err := client.Heartbeats(ctx, s.self, func(heartbeat *agentapi.Heartbeat) error {
+	err := client.Heartbeats(connection, s.self, func(heartbeat *agentapi.Heartbeat) error {
 		if heartbeat.Self.Member != member {
 			return fmt.Errorf("%s answers at this address", heartbeat.Self.Member)
 		}
@@ -170,8 +178,9 @@ func (s *Set) connect(ctx context.Context, member string, p *peer) (heard bool) 
 		}
 		heard = true
 		// TCP's own retries back off, and would stretch a short outage past the timeout. A new connection does not.
-		silence.Reset(max(in.DetectionTimeout()/3, quietAfter))
+		silence.Reset(max(in.SilenceTimeout()/3, quietAfter))
 		s.receive(p, address, heartbeat)
+		s.startProbes(ctx, p)
 		return nil
 	})
 
@@ -193,7 +202,7 @@ func (s *Set) connect(ctx context.Context, member string, p *peer) (heard bool) 
 func (s *Set) receive(p *peer, address string, heartbeat *agentapi.Heartbeat) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.heardRecently(p) || p.heartbeat != heartbeat && snapshot.HeartbeatChanged(p.heartbeat, heartbeat) {
+	if !s.heardRecently(p) || p.seen.Unreachable || p.heartbeat != heartbeat && snapshot.HeartbeatChanged(p.heartbeat, heartbeat) {
 		s.wake.Raise()
 	}
 	if address != p.seen.Address || p.seen.Gone {

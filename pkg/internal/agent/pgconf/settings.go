@@ -96,6 +96,8 @@ type Role struct {
 	Upstream consensus.Upstream
 	// Joining is set for the first moments with a new upstream.
 	Joining bool
+	// PrimaryStopping is set on a primary that is about to shut down, and on its standbys if that is for a switchover.
+	PrimaryStopping bool
 	// SyncSlots copies the upstream's failover slots.
 	SyncSlots bool
 }
@@ -117,6 +119,10 @@ func (r Role) Settings(db postgres.Instance, base postgres.Settings) postgres.Se
 			// segment of the new timeline to be created.
 			s["wal_retrieve_retry_interval"], s["wal_init_zero"] = "20ms", "off"
 		}
+	}
+	if r.PrimaryStopping {
+		// The shutdown begins a new segment for its checkpoint. Clients would wait while each member fills that with zeros.
+		s["wal_init_zero"] = "off"
 	}
 	if r.Upstream != (consensus.Upstream{}) {
 		s["primary_conninfo"] = db.Conninfo(r.Upstream.Address, StandbyName(r.Self, r.Upstream.Term))

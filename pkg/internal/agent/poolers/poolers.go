@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// ReplyTimeout is how long a pooler has to answer the warning of a stop. A switchover waits this long for kube-proxy
-	// anyway, while clients still write.
+	// ReplyTimeout is how long a pooler has to answer the warning of a stop. A switchover waits this long anyway, while
+	// clients still write.
 	ReplyTimeout = 1200 * time.Millisecond
 	// drainTimeout is how long the poolers that answered get to finish their transactions. All clients wait meanwhile.
 	drainTimeout = 5 * time.Second

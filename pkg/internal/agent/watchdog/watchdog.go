@@ -86,7 +86,7 @@ func (w *Watchdog) ProbeDisk(ctx context.Context) {
 // Run calls changed whenever the member begins or ceases to hang, until ctx ends.
 func (w *Watchdog) Run(ctx context.Context, changed func(hung bool)) {
 	for wasHung := false; syncutil.Sleep(ctx, checkInterval); {
-		timeout := w.inputs.Get().DetectionTimeout()
+		timeout := w.inputs.Get().SilenceTimeout()
 		hung := w.writing.age() > consensus.HungTimeout(timeout)
 		if l := w.primary.Load(); l != nil {
 			hung = w.check(ctx, l).Hung(timeout)

@@ -17,8 +17,8 @@ import (
 )
 
 // Services builds the Services of the primary, the standbys, reads and all pods. It leaves out node ports and cluster
-// IPs, so that Apply keeps those that the API server chose. Unless the agents set the label for reads, those go to the
-// primary.
+// IPs, so that Apply keeps those that the API server chose. Unless the agents set the labels for reads and standbys, reads
+// go to the primary, and standbys are selected by their role.
 func Services(cluster string, expose v1alpha1.Expose, agentsLabelReads bool) []*corev1.Service {
 	service := func(name string, selector map[string]string, exposed v1alpha1.ExposedService) *corev1.Service {
 		return &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: exposed.Annotations}, Spec: corev1.ServiceSpec{
@@ -43,6 +43,7 @@ func Services(cluster string, expose v1alpha1.Expose, agentsLabelReads bool) []*
 	reads := service(naming.ReadService(cluster), inRole(naming.RolePrimary), v1alpha1.ExposedService{})
 	if agentsLabelReads {
 		reads.Spec.Selector = map[string]string{naming.LabelCluster: cluster, naming.LabelReads: naming.Reads}
+		standbys.Spec.Selector = map[string]string{naming.LabelCluster: cluster, naming.LabelStandby: naming.Standby}
 	}
 	return []*corev1.Service{primary, standbys, reads, pods}
 }

@@ -229,7 +229,8 @@ func (s *State) Ready(m *Member) bool {
 	return s.Streaming(m) && role == naming.RoleStandby
 }
 
-// AgentsLabelReads reports whether any member that became the primary would keep the label for reads up to date.
+// AgentsLabelReads reports whether any member that became the primary would keep the label for reads up to date,
+// and each sets its own label as a standby.
 func (s *State) AgentsLabelReads() bool {
 	return len(s.Where(func(m *Member) bool { return m.Report != nil && !m.Report.LabelsReads })) == 0
 }

@@ -117,4 +117,5 @@ var livenessMutants = []mutant{
 	{rule: "upgrade-adopted-once-recorded", mutate: toTrue},
 	{rule: "fallback-ends-for-linked-standby", mutate: toTrue},
 	{rule: "voter-without-data-abstains", mutate: remove},
+	{rule: "slow-member-gets-longer-timeout", mutate: toFalse},
 }

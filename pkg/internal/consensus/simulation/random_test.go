@@ -110,6 +110,9 @@ func randomHistory(w *world) bool {
 	w.restoredTo = cmp.Or(w.restoredTo, Term(1+w.seed%3))
 	members := pick(w, 2, 3, 3, 3, 4, 5)
 	w.create(members, w.chance(50))
+	if w.seed%10 == 2 {
+		w.detectInOneSecond()
+	}
 	if w.chance(25) {
 		w.config.Zones = map[string]string{}
 		for _, name := range names {

@@ -13,7 +13,9 @@ import (
 const (
 	maxMembers = 5
 	timeout    = 3 * time.Second
-	forever    = 1000 * time.Hour
+	// probeTime is how long an agent takes to find a silent peer unreachable.
+	probeTime = 650 * time.Millisecond
+	forever   = 1000 * time.Hour
 )
 
 var names = []string{"a", "b", "c", "d", "e"}
@@ -167,6 +169,10 @@ func (n *node) hearPeers() {
 	w := n.w
 	for _, from := range w.nodes {
 		link := &n.links[from.index]
+		if p := n.knownPeer(from.name); p != nil {
+			lost := w.now < link.cutUntil || from.member == nil && from.poweredOff
+			p.Unreachable = lost && n.view.Now-p.Heard > probeTime
+		}
 		switch {
 		case from == n || w.now < link.cutUntil || w.chance(w.lag):
 		case link.held != nil:
