@@ -4,11 +4,12 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/watch"
@@ -30,13 +31,24 @@ func (h howdah) URI() string {
 
 func (h howdah) awaitHealthy() *corev1.Pod { return h.Pod(h.AwaitHealthy().Primary) }
 
-func (h howdah) switchover(_ *corev1.Pod, to string) error {
-	var args []string
-	if to != "" {
-		args = []string{"--to", to}
-	}
-	_, err := h.Howdah(h.Context(), "switchover", args...)
+func (h howdah) switchover(*corev1.Pod) error {
+	_, err := h.Howdah(h.Context(), "switchover")
 	return err
+}
+
+// steps returns the lines in which the agents have logged how long each step took. Those of a lost container are missing.
+func (h howdah) steps(since time.Time) (lines []string) {
+	for _, pod := range h.Pods() {
+		log, err := h.Kubectl(h.Context(), "", "logs", pod.Name, "--container="+harness.Container, "--since-time="+since.Format(time.RFC3339))
+		h.Must(err)
+		for line := range strings.Lines(log) {
+			var entry struct{ Msg, Took, Steps string }
+			if json.Unmarshal([]byte(line), &entry) == nil && entry.Steps != "" {
+				lines = append(lines, fmt.Sprintf("%s: %s in %s: %s", pod.Name, entry.Msg, entry.Took, entry.Steps))
+			}
+		}
+	}
+	return lines
 }
 
 // milestones are the times at which watches showed the steps of a failover.
@@ -119,27 +131,4 @@ func (h howdah) stopAPIServer(period time.Duration) {
 	heal := h.Inject(h.StopAPIServer())
 	harness.Pause(h.Context(), period)
 	heal()
-}
-
-// saturate loads the CPU and the disk from inside each member's container, where no cgroup shields the agent from it.
-// The workers end by themselves, or with the pod.
-func (h howdah) saturate(period time.Duration) {
-	const (
-		spin  = "while :; do :; done"
-		write = "while dd if=/dev/zero of=/var/lib/howdah/load bs=1M count=128 conv=fsync,notrunc status=none; do :; done; exit 1"
-	)
-	ctx, cancel := context.WithTimeout(h.Context(), period+harness.Patience)
-	defer cancel()
-	var workers errgroup.Group
-	for _, pod := range h.Pods() {
-		for _, script := range []string{spin, spin, write} {
-			workers.Go(func() error {
-				// timeout exits with 124 only if the worker lasted the whole period.
-				_, err := h.Kubectl(ctx, "", "exec", pod.Name, "--container="+harness.Container, "--",
-					"sh", "-c", `timeout "$1" sh -c "$2"; [ $? = 124 ]`, "sh", fmt.Sprintf("%.1f", period.Seconds()+0.1), script)
-				return err
-			})
-		}
-	}
-	h.Must(workers.Wait())
 }

@@ -1,7 +1,7 @@
 //go:build lab
 
-// Command failover measures the longest gap between acknowledged commits during each fault, for Howdah with and
-// without poolers, and for Patroni.
+// Command failover measures the longest gap between acknowledged commits during each fault, for Howdah, plain PostgreSQL,
+// Patroni, and any peer that already runs.
 package main
 
 import (
@@ -11,81 +11,131 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"github.com/howdah-operator/howdah/test/framework/harness"
 )
 
 const (
 	howdahName     = "howdah"
+	howdahFast     = "howdah-1s"
 	howdahPooled   = "howdah-pooler"
+	plainName      = "plain"
 	patroniDefault = "patroni"
 	patroniTuned   = "patroni-sync"
+	peerName       = "peer"
 	apiOutage      = "api-outage"
 )
 
+// benchmark is the flags, and the results so far.
+type benchmark struct {
+	systems, faults []string
+	runs            int
+	saturation      time.Duration
+	cpuLimit        resource.QuantityValue
+	peer            peerFlags
+
+	contenders []*contender
+	// endured has a row for each stress.
+	endured []string
+}
+
 func main() {
-	allSystems := []string{howdahName, howdahPooled, patroniDefault, patroniTuned}
+	ownSystems := []string{howdahName, howdahFast, howdahPooled, plainName, patroniDefault, patroniTuned}
 	var allFaults []string
 	for _, f := range faults {
 		allFaults = append(allFaults, f.name)
 	}
 	allFaults = append(allFaults, apiOutage)
-	systemList := flag.String("systems", strings.Join(allSystems, ","), "the systems to measure")
-	faultList := flag.String("faults", strings.Join(allFaults, ","), "the faults to inject; "+apiOutage+" runs once, for Howdah")
-	runs := flag.Int("runs", 10, "how often to inject each fault")
-	saturation := flag.Duration("saturation", 0, "also saturate Howdah's CPU and disk for this long, such as 10m")
+	var b benchmark
+	systemList := flag.String("systems", strings.Join(ownSystems, ","), "the systems to measure; "+peerName+" needs the -peer flags")
+	faultList := flag.String("faults", strings.Join(allFaults, ","), "the faults to inject; "+apiOutage+" runs once, for "+howdahName)
+	flag.IntVar(&b.runs, "runs", 10, "how often to inject each fault")
+	flag.DurationVar(&b.saturation, "saturation", 0, "also saturate the CPU and disk of each Howdah for this long, such as 10m")
+	flag.Var(&b.cpuLimit, "cpu-limit", "a CPU limit for Howdah's members, such as 250m")
+	b.peer.register()
 	flag.Parse()
 
 	harness.Main(func(lab *harness.Lab) {
-		systems, chosen := choose(lab, "-systems", *systemList, allSystems), choose(lab, "-faults", *faultList, allFaults)
-		lab.Must(harness.Expect(*runs > 0 && len(systems) > 0, "-runs and -systems must each ask for one or more"))
-		lab.Must(harness.Expect(*saturation == 0 || systems[0] == howdahName, "-saturation needs %s among -systems", howdahName))
-		var contenders []*contender
-		for _, name := range systems {
-			c := &contender{name: name, results: map[string][]result{}}
-			switch name {
-			case howdahName:
-				c.system = howdah{lab.Create(harness.OnePerNode)}
-			case howdahPooled:
-				c.system = howdah{lab.Create(harness.OnePerNode, harness.Pooled)}
-			default:
-				c.system = startPatroni(lab, name == patroniTuned)
-			}
-			contenders = append(contenders, c)
-		}
-
-		var endured []string
-		// Deferred, so that a run that fails or is interrupted still shows what it has.
-		defer func() {
-			printGaps(contenders)
-			if systems[0] == howdahName {
-				printProfile(contenders[0])
-			}
-			if len(endured) > 0 {
-				fmt.Print("\n| Howdah | Longest gap | Failed commits | Elections | Commits lost |\n|---|---|---|---|---|\n")
-				fmt.Println(strings.Join(endured, "\n"))
-			}
-		}()
-		for _, f := range faults {
-			for run := 0; run < *runs && slices.Contains(chosen, f.name); run++ {
-				measure(lab, contenders, f, run)
-			}
-		}
-
-		h, ok := contenders[0].system.(howdah)
-		if !ok {
-			return
-		}
-		for _, c := range contenders[1:] {
-			c.space().Remove()
-			c.space().AwaitNoPods()
-		}
-		if slices.Contains(chosen, apiOutage) {
-			endured = append(endured, h.measureStress("API server down for 2 minutes", func() { h.stopAPIServer(2 * time.Minute) }))
-		}
-		if *saturation > 0 {
-			endured = append(endured, h.measureStress(fmt.Sprint("CPU and disk saturated for ", *saturation), func() { h.saturate(*saturation) }))
+		b.systems = choose(lab, "-systems", *systemList, append(ownSystems, peerName))
+		b.faults = choose(lab, "-faults", *faultList, allFaults)
+		b.validate(lab)
+		defer b.print() // so that a run that fails or is interrupted still shows what it has
+		for _, name := range b.systems {
+			b.takeTurn(lab, name)
 		}
 	})
+}
+
+func (b *benchmark) validate(lab *harness.Lab) {
+	lab.Must(harness.Expect(b.runs > 0 && len(b.systems) > 0, "-runs and -systems must each ask for one or more"))
+	lab.Must(harness.Expect(b.saturation == 0 || strings.HasPrefix(b.systems[0], howdahName), "-saturation needs a Howdah among -systems"))
+	if slices.Contains(b.systems, peerName) {
+		lab.Must(harness.Expect(b.peer.uri != "" && b.peer.namespace != "" && b.peer.primary != "",
+			"the system %s needs -peer-uri, -peer-namespace and -peer-primary", peerName))
+		lab.Must(harness.Expect(b.peer.switchover != "" || !slices.Contains(b.faults, switchover),
+			"the fault %s needs -peer-switchover", switchover))
+	}
+}
+
+// takeTurn starts a system, measures it and removes it, so that no two compete for the cores.
+func (b *benchmark) takeTurn(lab *harness.Lab, name string) {
+	c := &contender{system: b.start(lab, name), name: name, results: map[string][]result{}}
+	b.contenders = append(b.contenders, c)
+	for _, f := range faults {
+		// Nothing would notice any other fault of plain PostgreSQL.
+		if slices.Contains(b.faults, f.name) && (name != plainName || f.name == switchover) {
+			for run := range b.runs {
+				c.measure(f, run)
+			}
+		}
+	}
+	if h, ok := c.system.(howdah); ok {
+		if name == howdahName && slices.Contains(b.faults, apiOutage) {
+			b.endured = append(b.endured, h.measureStress(name+", API server down for 2 minutes", func() { h.stopAPIServer(2 * time.Minute) }))
+		}
+		if b.saturation > 0 {
+			title := fmt.Sprintf("%s, CPU and disk saturated for %v", name, b.saturation)
+			b.endured = append(b.endured, h.measureStress(title, func() { h.Saturate(b.saturation) }))
+		}
+	}
+	if name != peerName {
+		c.space().Remove()
+		c.space().AwaitNoPods()
+	}
+}
+
+func (b *benchmark) start(lab *harness.Lab, name string) system {
+	options := []harness.Option{harness.OnePerNode}
+	if !b.cpuLimit.IsZero() {
+		options = append(options, harness.CPULimit(b.cpuLimit.Quantity))
+	}
+	switch name {
+	case plainName:
+		return startPlain(lab)
+	case patroniDefault, patroniTuned:
+		return startPatroni(lab, name == patroniTuned)
+	case peerName:
+		return findPeer(lab, b.peer)
+	case howdahFast:
+		options = append(options, harness.DetectionTimeout(1))
+	case howdahPooled:
+		options = append(options, harness.Pooled)
+	}
+	return howdah{lab.Create(options...)}
+}
+
+func (b *benchmark) print() {
+	printGaps(b.contenders)
+	for _, c := range b.contenders {
+		if _, ok := c.system.(howdah); ok {
+			printProfile(c)
+		}
+	}
+	if len(b.endured) > 0 {
+		fmt.Print("\n| Stress | Longest gap | Failed commits | Elections | Commits lost |\n|---|---|---|---|---|\n")
+		fmt.Println(strings.Join(b.endured, "\n"))
+	}
 }
 
 // choose returns the names in a flag's list, in the order of known.

@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -18,8 +19,7 @@ type system interface {
 	URI() string
 	// awaitHealthy returns the primary.
 	awaitHealthy() *corev1.Pod
-	// switchover lets the system choose if to is empty.
-	switchover(from *corev1.Pod, to string) error
+	switchover(from *corev1.Pod) error
 }
 
 type contender struct {
@@ -29,13 +29,16 @@ type contender struct {
 }
 
 type result struct {
-	gap  time.Duration
-	lost int
+	// failing is how long some new connections failed, which can outlast the gap.
+	gap, failing time.Duration
+	lost         int
 	// profile is set for Howdah only.
 	profile []time.Duration
 }
 
-// fault hits either one system's primary, or the node that has all their primaries.
+const switchover = "switchover"
+
+// fault hits either the primary or its node.
 type fault struct {
 	name, title string
 	primary     func(s system, primary *corev1.Pod)
@@ -43,8 +46,8 @@ type fault struct {
 }
 
 var faults = []fault{
-	{name: "switchover", title: "Switchover", primary: func(s system, primary *corev1.Pod) {
-		s.space().Must(s.switchover(primary, ""))
+	{name: switchover, title: "Switchover", primary: func(s system, primary *corev1.Pod) {
+		s.space().Must(s.switchover(primary))
 	}},
 	{name: "pod-delete", title: "Primary's pod deleted", primary: func(s system, primary *corev1.Pod) {
 		space := s.space()
@@ -60,99 +63,66 @@ var faults = []fault{
 	{name: "node-isolate", title: "Primary's node cut off", node: (*harness.Lab).IsolateNode},
 }
 
-// reading is one system during one run.
-type reading struct {
-	*contender
-	primary   *corev1.Pod
-	writer    *harness.Writer
-	struck    time.Time
-	stopTrace func() milestones
-}
+// measure runs one fault once. The gap counts until all members are back, so that a second outage while the old primary
+// rejoins is not missed.
+func (c *contender) measure(f fault, run int) {
+	space := c.space()
+	if f.name == "process-kill" {
+		space.ReplaceRestarted()
+	}
+	primary, writer := c.awaitHealthy(), space.StartWriter(c.URI())
+	h, isHowdah := c.system.(howdah)
+	var stopTrace func() milestones
+	if isHowdah {
+		stopTrace = h.trace()
+	}
+	// kube-proxy can be slower for two seconds after any change, which the last run must not pass on to this one. The
+	// random part keeps faults from always meeting the same phase of heartbeats and of the client.
+	harness.Pause(space.Context(), 2500*time.Millisecond+rand.N(time.Second))
 
-// measure runs one fault once on every system.
-func measure(lab *harness.Lab, contenders []*contender, f fault, run int) {
+	struck := time.Now()
 	if f.node == nil {
-		// One at a time, since three sets of clients would use up a small machine and be all that is measured.
-		for _, c := range contenders {
-			if f.name == "process-kill" {
-				c.space().ReplaceRestarted()
-			}
-			r := &reading{contender: c, primary: c.awaitHealthy()}
-			begin(lab, r)
-			f.primary(r.system, r.primary)
-			r.end(lab, f, run)
-		}
-		return
+		f.primary(c.system, primary)
+	} else {
+		heal := space.Inject(f.node(space.Lab, primary.Spec.NodeName))
+		writer.AwaitCommit()
+		harness.Pause(space.Context(), 2*time.Second) // starting a node takes the cores, while the Service may still be moving
+		heal()
 	}
-	var readings []*reading
-	for _, c := range contenders {
-		readings = append(readings, &reading{contender: c, primary: c.awaitHealthy()})
-	}
-	// In synchronous mode Patroni hands over only to its synchronous standby. It comes last, and the others go to it.
-	node := readings[len(readings)-1].primary.Spec.NodeName
-	for _, r := range readings {
-		r.moveTo(node)
-	}
-	begin(lab, readings...)
-	heal := lab.Inject(f.node(lab, node))
-	for _, r := range readings {
-		r.writer.AwaitCommit()
-	}
-	heal()
-	for _, r := range slices.Backward(readings) {
-		r.end(lab, f, run)
-	}
-}
+	writer.AwaitCommit()
+	c.awaitHealthy()
+	writer.AwaitCommit()
+	outcome := result{gap: harness.Gap(writer.Attempts(), struck, time.Now()), failing: failing(writer.Since(struck))}
+	writer.Stop()
+	outcome.lost = len(writer.Lost())
 
-// begin starts the clients, and notes the time of the fault that is about to come.
-func begin(lab *harness.Lab, readings ...*reading) {
-	for _, r := range readings {
-		r.writer = r.space().StartWriter(r.URI())
-		if h, ok := r.system.(howdah); ok {
-			r.stopTrace = h.trace()
+	fmt.Printf("%s, run %d, %s: gap %.2f s, failing for %.2f s, %d lost\n",
+		f.name, run+1, c.name, outcome.gap.Seconds(), outcome.failing.Seconds(), outcome.lost)
+	if isHowdah {
+		outcome.profile = stopTrace().profile(struck, writer.Attempts())
+		if p := outcome.profile; p != nil {
+			fmt.Printf("  open %.2f, claim %.2f, label %.2f, commit %.2f\n", p[0].Seconds(), p[1].Seconds(), p[2].Seconds(), p[3].Seconds())
 		}
-	}
-	// kube-proxy is slower for a second after any change, which the last run must not pass on to this one.
-	harness.Pause(lab.Context(), 1500*time.Millisecond)
-	for _, r := range readings {
-		r.struck = time.Now()
-	}
-}
-
-// end records the gap. Howdah's counts until all members are back, so a second outage while the old primary rejoins is
-// not missed. Patroni's ends with its first commit, and it heals while the others are measured.
-func (r *reading) end(lab *harness.Lab, f fault, run int) {
-	if r.stopTrace != nil {
-		r.writer.AwaitCommit()
-		r.awaitHealthy()
-	}
-	r.writer.AwaitCommit()
-	outcome := result{gap: harness.Gap(r.writer.Attempts(), r.struck, time.Now())}
-	r.writer.Stop()
-	outcome.lost = len(r.writer.Lost())
-	line := fmt.Sprintf("%s, run %d, %s: gap %.2f s, %d lost", f.name, run+1, r.name, outcome.gap.Seconds(), outcome.lost)
-	if r.stopTrace != nil {
-		if outcome.profile = r.stopTrace().profile(r.struck, r.writer.Attempts()); outcome.profile != nil {
-			p := outcome.profile
-			line += fmt.Sprintf(" (open %.2f, claim %.2f, label %.2f, commit %.2f)", p[0].Seconds(), p[1].Seconds(), p[2].Seconds(), p[3].Seconds())
+		for _, line := range h.steps(struck) {
+			fmt.Println(" ", line)
 		}
 		if outcome.lost > 0 {
-			lab.Errorf("Howdah lost %d acknowledged commits", outcome.lost)
+			space.Errorf("Howdah lost %d acknowledged commits", outcome.lost)
 		}
 	}
-	fmt.Println(line)
-	r.results[f.name] = append(r.results[f.name], outcome)
+	c.results[f.name] = append(c.results[f.name], outcome)
 }
 
-func (r *reading) moveTo(node string) {
-	r.space().Await(r.name+"'s primary to be on "+node, func() error {
-		var err error
-		for _, pod := range r.space().Pods() {
-			if pod.Spec.NodeName == node && pod.Name != r.primary.Name {
-				err = r.switchover(r.primary, pod.Name)
-				r.primary = r.awaitHealthy()
-			}
+// failing is the time from the first new connection that failed to the last.
+func failing(attempts []harness.Attempt) time.Duration {
+	var starts []time.Time
+	for _, a := range attempts {
+		if a.Fresh && !a.Acknowledged() {
+			starts = append(starts, a.Start)
 		}
-		return harness.Expect(r.primary.Spec.NodeName == node, "it is on %s (error: %v)", r.primary.Spec.NodeName, err)
-	})
+	}
+	if len(starts) == 0 {
+		return 0
+	}
+	return slices.MaxFunc(starts, time.Time.Compare).Sub(slices.MinFunc(starts, time.Time.Compare))
 }

@@ -110,12 +110,8 @@ func (p *patroni) awaitHealthy() (leader *corev1.Pod) {
 	return leader
 }
 
-func (p *patroni) switchover(from *corev1.Pod, to string) error {
-	request := map[string]string{"leader": from.Name}
-	if to != "" {
-		request["candidate"] = to
-	}
-	body, err := json.Marshal(request)
+func (p *patroni) switchover(from *corev1.Pod) error {
+	body, err := json.Marshal(map[string]string{"leader": from.Name})
 	if err == nil {
 		_, err = p.call(from, http.MethodPost, "/switchover", body)
 	}

@@ -18,9 +18,9 @@ func gaps(results []result) (gaps []time.Duration, lost int) {
 }
 
 // median is that of the named system's gaps, if it was measured.
-func median(contenders []*contender, name string, f fault) (seconds float64, ok bool) {
+func median(contenders []*contender, name, fault string) (seconds float64, ok bool) {
 	for _, c := range contenders {
-		if measured, _ := gaps(c.results[f.name]); c.name == name && len(measured) > 0 {
+		if measured, _ := gaps(c.results[fault]); c.name == name && len(measured) > 0 {
 			return harness.Median(measured).Seconds(), true
 		}
 	}
@@ -28,29 +28,38 @@ func median(contenders []*contender, name string, f fault) (seconds float64, ok 
 }
 
 func printGaps(contenders []*contender) {
-	fmt.Print("\n| Fault | System | Runs | Median gap | Worst gap | Median ÷ Patroni's default | Pooler's median − direct | Commits lost |\n" +
-		"|---|---|---|---|---|---|---|---|\n")
+	fmt.Print("\n| Fault | System | Runs | Median gap | Worst gap | Median time failing | Median ÷ plain's switchover " +
+		"| Median ÷ Patroni's default | Pooler's median − direct | Commits lost |\n|---|---|---|---|---|---|---|---|---|---|\n")
 	for _, f := range faults {
 		for _, c := range contenders {
 			own, lost := gaps(c.results[f.name])
 			if len(own) == 0 {
 				continue
 			}
-			middle, ratio, extra := harness.Median(own).Seconds(), "–", "–"
-			if theirs, ok := median(contenders, patroniDefault, f); ok {
-				ratio = fmt.Sprintf("%.2f", middle/theirs)
+			var failing []time.Duration
+			for _, r := range c.results[f.name] {
+				failing = append(failing, r.failing)
 			}
-			if direct, ok := median(contenders, howdahName, f); ok && c.name == howdahPooled {
+			middle, extra := harness.Median(own).Seconds(), "–"
+			ratio := func(name, fault string) string {
+				if theirs, ok := median(contenders, name, fault); ok {
+					return fmt.Sprintf("%.2f", middle/theirs)
+				}
+				return "–"
+			}
+			if direct, ok := median(contenders, howdahName, f.name); ok && c.name == howdahPooled {
 				extra = fmt.Sprintf("%+.2f s", middle-direct)
 			}
-			fmt.Printf("| %s | %s | %d | %.2f s | %.2f s | %s | %s | %d |\n",
-				f.title, c.name, len(own), middle, slices.Max(own).Seconds(), ratio, extra, lost)
+			fmt.Printf("| %s | %s | %d | %.2f s | %.2f s | %.2f s | %s | %s | %s | %d |\n",
+				f.title, c.name, len(own), middle, slices.Max(own).Seconds(), harness.Median(failing).Seconds(),
+				ratio(plainName, switchover), ratio(patroniDefault, f.name), extra, lost)
 		}
 	}
 }
 
 func printProfile(c *contender) {
-	fmt.Print("\n| Howdah, median time from the fault's command | Election open | Claim | Label moved | First commit |\n|---|---|---|---|---|\n")
+	fmt.Printf("\n| %s, median time from the fault's command | Election open | Claim | Label moved | First commit |\n"+
+		"|---|---|---|---|---|\n", c.name)
 	for _, f := range faults {
 		var steps [4][]time.Duration
 		for _, r := range c.results[f.name] {
