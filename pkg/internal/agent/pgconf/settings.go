@@ -71,6 +71,8 @@ func Defaults(volumeBytes uint64, memoryLimit int64) postgres.Settings {
 	s["timezone"], s["log_timezone"] = "UTC", "UTC"
 	s["default_text_search_config"] = "pg_catalog.english"
 	s["max_replication_slots"] = "32"
+	// The start after a crash, a rewind or a clone would otherwise fsync every file, and each fsync flushes the disk's cache.
+	s["recovery_init_sync_method"] = "syncfs"
 	s["wal_receiver_timeout"] = "10s"
 	s["tcp_keepalives_idle"], s["tcp_keepalives_interval"], s["tcp_keepalives_count"] = "30", "5", "3"
 	// Utility statements are recorded as they were written, with the passwords of roles, user mappings and subscriptions.
