@@ -172,8 +172,12 @@ func (a *agent) provideData(ctx context.Context, action consensus.Action, outcom
 	case consensus.Initialize:
 		*outcome, err = a.bootstrapper(saved).Run(ctx)
 	case consensus.PrepareCopy:
+		prepare := a.db.Prepare
+		if action.ForRewind {
+			prepare = a.db.PrepareRewind
+		}
 		if err = a.relay.SetUpstream(action.From); err == nil {
-			err = a.db.Prepare(ctx, primaryAt(action.From))
+			err = prepare(ctx, primaryAt(action.From))
 		}
 	case consensus.Clone:
 		a.server.ResetFailures()
@@ -181,7 +185,7 @@ func (a *agent) provideData(ctx context.Context, action consensus.Action, outcom
 			err = a.volume.KeepOld(ctx, a.db)
 		}
 		if err == nil {
-			err = a.db.Clone(ctx, primaryAt(action.From))
+			err = a.clone(ctx, primaryAt(action.From))
 		}
 	case consensus.Recopy:
 		a.server.ResetFailures()

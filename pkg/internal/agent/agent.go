@@ -26,6 +26,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agent/backup"
+	"github.com/howdah-operator/howdah/pkg/internal/agent/clone"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/config"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/diag"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/httpapi"
@@ -224,6 +225,7 @@ func (a *agent) httpServer(ctx context.Context) *httpapi.Server {
 		ServePooler: a.poolers.ServeStream, PoolerLogin: a.poolers.Login,
 		Member: a, Backups: a.archiver, Relay: a.relay,
 		Tenants:      tenants.New(a.db, a.Pod, &a.snapshots, a.Log),
+		Clones:       clone.NewServer(a.db, &a.snapshots),
 		UpgradeCheck: upgrade.CheckServer{DB: a.db, Volume: a.volume},
 		UpgradeDelta: upgrade.DeltaHandler(a.volume),
 		Metrics:      metrics.Handler(ctx, a.db, a.volume, &a.snapshots, a.peers.View, a.kube.ReadError, a.queries),

@@ -19,11 +19,14 @@ type (
 	// the timeline.
 	Initialize struct{}
 	// PrepareCopy checks that the upstream is that term's primary, and prepares it to be copied.
-	PrepareCopy struct{ From Upstream }
+	PrepareCopy struct {
+		From      Upstream
+		ForRewind bool
+	}
 	// Rewind undoes what the upstream does not have. It ends in ErrUnchanged if it touched nothing.
 	Rewind struct{ From Upstream }
-	// Clone erases the data directory and copies the upstream's. With KeepOld, the directory first becomes the old copy,
-	// unless there is one.
+	// Clone replaces the data directory with a copy of the upstream's data. With KeepOld, the directory first becomes the
+	// old copy, unless there is one.
 	Clone struct {
 		From    Upstream
 		KeepOld bool

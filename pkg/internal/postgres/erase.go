@@ -7,9 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 )
 
-// Nothing but this file erases or moves a data directory.
+// Nothing but this file erases or moves a data directory, or lets a clone overwrite one.
 
 // ErrStillRunning is a data directory that was left as it is, because a server that uses it cannot be killed.
 var ErrStillRunning = errors.New("PostgreSQL still runs")
@@ -44,4 +46,29 @@ func (in Instance) Move(ctx context.Context, to DataDir) error {
 		return err
 	}
 	return SyncDir(filepath.Dir(string(to)))
+}
+
+// beginOverwrite gives up the data directory to a clone of those files, once PostgreSQL is known to be dead. It durably
+// removes the control file, so that no server can start on a mix of old and new files.
+func (in Instance) beginOverwrite(ctx context.Context, files []agentapi.CloneFile) error {
+	tablespaces, err := in.tablespacesAmong(files)
+	if err != nil {
+		return err
+	}
+	if err := in.Kill(ctx); err != nil {
+		return fmt.Errorf("%s is not overwritten, since %w: %w", in.Data, ErrStillRunning, err)
+	}
+	if in.versionPrefix() != fmt.Sprintf("PG_%d_", in.Version.Major) {
+		// Another version's tablespaces have other names, and would be left behind.
+		if err := in.Erase(ctx); err != nil {
+			return err
+		}
+	}
+	if err := remove(in.Data.path(controlPath)); err != nil {
+		return err
+	}
+	if err := unlessGone(SyncDir(in.Data.path("global"))); err != nil {
+		return err
+	}
+	return in.linkTablespaces(tablespaces)
 }

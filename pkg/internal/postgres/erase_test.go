@@ -14,6 +14,7 @@ func TestDataStaysWhilePostgresMayRun(t *testing.T) {
 		"erase": func(ctx context.Context, in Instance) error { return in.Erase(ctx) },
 		"move":  func(ctx context.Context, in Instance) error { return in.Move(ctx, in.Data+"-moved") },
 		"clone": func(ctx context.Context, in Instance) error { return in.Clone(ctx, Source{Host: "127.0.0.1"}) },
+		"delta": func(ctx context.Context, in Instance) error { return in.beginOverwrite(ctx, nil) },
 		"blank": func(ctx context.Context, in Instance) error { return in.InitEmpty(ctx, true) },
 		"initdb": func(ctx context.Context, in Instance) error {
 			_, err := in.Initialize(ctx, testInitdb)

@@ -69,9 +69,19 @@ func (in Instance) copyConninfo(source Source) string {
 	return in.libpq(source.Host, unprivileged, Settings{"application_name": "howdah_copy", "target_session_attrs": "primary"})
 }
 
-// Prepare checks that source is the right primary and has this member's slot, and makes a checkpoint there:
-// pg_rewind goes by the timeline of the last one.
+// Prepare checks that source is the right primary and has this member's slot, and makes a checkpoint there, from
+// which a standby's base backup can start.
 func (in Instance) Prepare(ctx context.Context, source Source) error {
+	return in.prepare(ctx, source, true)
+}
+
+// PrepareRewind is Prepare for Rewind. A checkpoint syncs each changed file, so it makes one only where pg_rewind takes
+// the source's timeline from the last checkpoint.
+func (in Instance) PrepareRewind(ctx context.Context, source Source) error {
+	return in.prepare(ctx, source, in.Version.Major < 16)
+}
+
+func (in Instance) prepare(ctx context.Context, source Source, checkpoint bool) error {
 	if source.Relayed {
 		return in.prepareRelayed(ctx, source)
 	}
@@ -104,6 +114,9 @@ func (in Instance) Prepare(ctx context.Context, source Source) error {
 	}
 	if !ready {
 		return errors.New("the source is not a primary with a slot for this member")
+	}
+	if !checkpoint {
+		return nil
 	}
 	return session.exec(ctx, "CHECKPOINT")
 }

@@ -69,6 +69,7 @@ type Server struct {
 	Member         Member
 	Backups        Backups
 	Tenants        Tenants
+	Clones         Clones
 	UpgradeCheck   UpgradeCheck
 	UpgradeDelta   http.Handler
 	Relay, Metrics http.Handler
@@ -134,6 +135,9 @@ func (s *Server) Handler() http.Handler {
 	api.Handle("GET "+agentapi.PathInventory, query(s.UpgradeCheck.Inventory))
 	api.HandleFunc("GET "+agentapi.PathSchema, s.sendSchema)
 	api.Handle("GET "+agentapi.PathUpgradeDelta, s.UpgradeDelta)
+	api.HandleFunc("POST "+agentapi.PathCloneBegin, s.beginClone)
+	api.HandleFunc("POST "+agentapi.PathCloneRead, s.readClone)
+	api.Handle("POST "+agentapi.PathCloneEnd, call(s.Clones.End))
 	api.Handle("GET "+agentapi.PathRelay, s.Relay)
 
 	routes := http.NewServeMux()

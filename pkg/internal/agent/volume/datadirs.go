@@ -58,22 +58,31 @@ func (v Volume) AdoptUpgraded(ctx context.Context, db postgres.Instance, previou
 // ErrNoRoomForBoth means that a clone would not fit beside the old copy that is being kept.
 var ErrNoRoomForBoth = errors.New("its volume has no room for both")
 
-// KeepOld moves the data directory to OldName to make way for a clone. On a retry it erases the unfinished clone.
+// KeepOld moves the data directory to OldName to make way for a clone. On a retry it keeps the unfinished clone,
+// which is then resumed, unless there is no room to finish it.
 func (v Volume) KeepOld(ctx context.Context, db postgres.Instance) error {
 	if !v.Has(OldName) {
 		if err := v.MoveAway(ctx, db, OldName); err != nil {
 			return err
 		}
 	}
+	if copied, err := db.Data.Size(); err == nil && v.checkRoomBesideOld(copied) == nil {
+		return nil
+	}
 	if err := db.Erase(ctx); err != nil {
 		return err
 	}
+	return v.checkRoomBesideOld(0)
+}
+
+// checkRoomBesideOld takes the size of what a clone has copied so far.
+func (v Volume) checkRoomBesideOld(copied uint64) error {
 	needed, errSize := v.DataDir(OldName).Size()
 	_, available, errSpace := v.Measure()
 	if err := errors.Join(errSize, errSpace); err != nil {
 		return err
 	}
-	if available < needed+MinFreeBytes {
+	if available+copied < needed+MinFreeBytes {
 		return ErrNoRoomForBoth
 	}
 	return nil

@@ -1,0 +1,31 @@
+package volume
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
+)
+
+func TestKeepOldLeavesAnUnfinishedCloneToResume(t *testing.T) {
+	v := Volume{Dir: t.TempDir()}
+	db := postgres.Instance{Data: v.Data()}
+	for _, content := range []string{"old", "unfinished"} {
+		must(t, os.Mkdir(string(db.Data), 0o700))
+		writeFiles(t, string(db.Data), map[string][]byte{"file": []byte(content)})
+		must(t, v.KeepOld(t.Context(), db))
+	}
+	for name, want := range map[string]string{OldName: "old", DataName: "unfinished"} {
+		if got, err := os.ReadFile(filepath.Join(v.Path(name), "file")); string(got) != want {
+			t.Errorf("%s holds %q, want %q: %v", name, got, want, err)
+		}
+	}
+
+	// Once the old copy is too large to fit twice, the unfinished one only wastes room.
+	must(t, os.Truncate(filepath.Join(v.Path(OldName), "file"), int64(v.Size())))
+	wantError(t, v.KeepOld(t.Context(), db), ErrNoRoomForBoth.Error())
+	if v.Has(DataName) || !v.Has(OldName) {
+		t.Error("want only the old copy")
+	}
+}

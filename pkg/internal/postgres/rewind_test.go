@@ -1,0 +1,33 @@
+package postgres
+
+import (
+	"strconv"
+	"syscall"
+	"testing"
+)
+
+func TestRewindWaitsForNoCheckpoint(t *testing.T) {
+	t.Parallel()
+	for _, major := range []string{"16", "18"} {
+		t.Run(major, func(t *testing.T) {
+			old := newNode(t, releases[major]).start(false)
+			old.sql("CREATE TABLE public.t AS SELECT 'before' AS v")
+			winner := emptyNode(t, releases[major]).clone(old.source()).start(true)
+			old.sql("INSERT INTO public.t VALUES ('diverged')")
+			old.shutDown()
+
+			checkpointer, err := strconv.Atoi(winner.sql("SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'"))
+			must(t, err)
+			must(t, syscall.Kill(checkpointer, syscall.SIGSTOP))
+			winner.promote(2)
+			winner.sql("INSERT INTO public.t VALUES ('after')")
+			source := winner.source()
+			must(t, old.PrepareRewind(t.Context(), source))
+			if changed, err := old.Rewind(t.Context(), source); !changed || err != nil {
+				t.Fatalf("rewinding: changed %t, %v", changed, err)
+			}
+			old.config.Settings = Settings{"primary_conninfo": old.Conninfo(winner.host, "old")}
+			old.start(true).await(rowsQuery, "after before")
+		})
+	}
+}
