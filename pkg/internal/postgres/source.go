@@ -85,13 +85,10 @@ func (in Instance) prepare(ctx context.Context, source Source, checkpoint bool) 
 	if source.Relayed {
 		return in.prepareRelayed(ctx, source)
 	}
-	config, err := pgx.ParseConfig(in.sourceSettings(source.Host).conninfo())
+	config, err := in.sourceConfig(source)
 	if err != nil {
 		return err
 	}
-	config.RuntimeParams = in.sessionSettings(unprivileged)
-	config.RuntimeParams["client_encoding"] = "UTF8"
-	config.DialFunc = (&net.Dialer{KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 2 * time.Second, Interval: time.Second, Count: 3}}).DialContext
 	identity, err := identify(ctx, &config.Config)
 	if err != nil {
 		return err
@@ -121,6 +118,17 @@ func (in Instance) prepare(ctx context.Context, source Source, checkpoint bool) 
 	return session.exec(ctx, "CHECKPOINT")
 }
 
+func (in Instance) sourceConfig(source Source) (*pgx.ConnConfig, error) {
+	config, err := pgx.ParseConfig(in.sourceSettings(source.Host).conninfo())
+	if err != nil {
+		return nil, err
+	}
+	config.RuntimeParams = in.sessionSettings(unprivileged)
+	config.RuntimeParams["client_encoding"] = "UTF8"
+	config.DialFunc = (&net.Dialer{KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 2 * time.Second, Interval: time.Second, Count: 3}}).DialContext
+	return config, nil
+}
+
 func (s Source) is(found Identity) error {
 	if found != s.Identity {
 		return fmt.Errorf("the source is system %s on timeline %d, not %s on timeline %d", found.SystemID, found.Timeline, s.SystemID, s.Timeline)
@@ -144,10 +152,15 @@ func (in Instance) Rewind(ctx context.Context, source Source) (changed bool, err
 	if control, err := in.Control(ctx, in.Data); err != nil || !control.ShutDown {
 		return false, errors.Join(err, errors.New("the server was not shut down cleanly"))
 	}
+	conninfo, stopProxy, err := in.proxyRewind(ctx, source)
+	if err != nil {
+		return false, err
+	}
+	defer stopProxy()
 	if err := remove(in.Data.path(autoConf)); err != nil { // pg_rewind could not overwrite it
 		return false, err
 	}
-	_, err = in.run(ctx, source.Timeout, "pg_rewind", "--target-pgdata", string(in.Data), "--source-server", in.copyConninfo(source),
+	_, err = in.run(ctx, source.Timeout, "pg_rewind", "--target-pgdata", string(in.Data), "--source-server", conninfo,
 		"--no-ensure-shutdown", "--no-sync", "--progress")
 	if err != nil {
 		return true, err

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"strconv"
 	"sync/atomic"
@@ -35,14 +34,13 @@ type walStream struct {
 
 // dialWAL connects to the primary, and checks that it is the right one.
 func (in Instance) dialWAL(ctx context.Context, source Source) (*walStream, error) {
-	config, err := pgconn.ParseConfig(in.sourceSettings(source.Host).conninfo())
+	config, err := in.sourceConfig(source)
 	if err != nil {
 		return nil, err
 	}
 	// Under this name it is no synchronous standby. The timeout frees the slot of a member that has died.
 	config.RuntimeParams = map[string]string{"replication": "true", "application_name": "howdah_copy", "wal_sender_timeout": "30s"}
-	config.DialFunc = (&net.Dialer{KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 5 * time.Second}}).DialContext
-	conn, err := pgconn.ConnectConfig(ctx, config)
+	conn, err := pgconn.ConnectConfig(ctx, &config.Config)
 	if err != nil {
 		return nil, err
 	}
