@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -106,7 +107,7 @@ func TestUpgradeRollsBack(t *testing.T) {
 	}
 }
 
-func TestUpgradeClonesAStandbyThatCrashed(t *testing.T) {
+func TestUpgradeClonesAStandbyThatCannotLink(t *testing.T) {
 	config := testConfig(2)
 	config.Required = true
 	c := newCluster(t, config)
@@ -115,10 +116,9 @@ func TestUpgradeClonesAStandbyThatCrashed(t *testing.T) {
 	kept := standby.begins(consensus.KeepPreUpgrade{})
 	c.orderUpgrade("first")
 	parts["primary"].when("the delta", parts["primary"].holds(volume.UpgradeDeltaName))
-	standby.crash()
-	standby.start(17)
+	must(t, os.Remove(parts["primary"].path("volume/"+volume.UpgradeDeltaName))) // an agent of v0.1.0 offers none either
 	c.settledOn(17)
-	if !kept() || c.clones() == clones || !strings.Contains(standby.logged(), "did not shut down cleanly") {
+	if !kept() || c.clones() == clones || !strings.Contains(standby.logged(), "no delta to offer") {
 		t.Error("the standby was not cloned beside its old data")
 	}
 }

@@ -232,6 +232,9 @@ func (n *node) finishRecovery() {
 	v.writeSharedFiles()
 	if v.preUpgrade != nil && v.preUpgrade.linked {
 		v.preUpgrade = &directory{garbage: true} // a primary writes to the files that the two share
+		if !s.byHand {
+			n.w.checkCopiesRemain(n.name)
+		}
 	}
 	if s.mode == Standby {
 		v.newestHistory = max(v.newestHistory, v.end.Timeline) + 1

@@ -32,6 +32,9 @@ func (n *node) linkUpgrade(a LinkUpgrade) error {
 		return errFailed
 	}
 	offer, old := source.volume.delta, v.preUpgrade
+	if old == nil {
+		w.fail("%s has erased the directory that it should link from", n.name)
+	}
 	if offer == nil || offer.made.system != v.saved.Record.SystemID {
 		return ErrCannotLink
 	}
