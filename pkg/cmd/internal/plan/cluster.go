@@ -139,6 +139,9 @@ func (p *Plan) editCluster(ctx context.Context, source inspect.Source, live, edi
 	// An upgrade empties unlogged tables as a switchover does, even with one member. A standby cluster has no rows in them.
 	if (p.switchover || p.Effect == Upgrade) && was.Standby == nil && len(p.Errors) == 0 {
 		if warning := UnloggedWarning(ctx, source, primary); warning != "" {
+			if next.Members == 1 && !p.switchover {
+				warning = "A major upgrade acts on unlogged tables as a switchover does. " + warning
+			}
 			p.warn("%s", warning)
 		}
 	}
