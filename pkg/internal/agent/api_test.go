@@ -79,6 +79,9 @@ func TestAPIRefusals(t *testing.T) {
 		if response.StatusCode != code {
 			t.Errorf("%s %s with %q and %d bytes: got %s, want %d", method, url, authorization, len(body), response.Status, code)
 		}
+		if (code == http.StatusUnauthorized || code == http.StatusForbidden) && !response.Close {
+			t.Errorf("%s %s with %q: a stranger may keep the connection", method, url, authorization)
+		}
 	}
 	largest := "{}" + strings.Repeat(" ", agentapi.MaxMessageBytes-2)
 	basic := func(key agentapi.PoolerKey) string {

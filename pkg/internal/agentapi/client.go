@@ -94,6 +94,10 @@ func NewClient(address, token string, dial Dialer) *Client {
 
 func newClient(address, authorization string, secure *tls.Config, dial Dialer) *Client {
 	transport := &http.Transport{DialContext: dial, TLSClientConfig: secure, DisableKeepAlives: true, MaxResponseHeaderBytes: MaxHeaderBytes}
+	return clientOver(transport, address, authorization)
+}
+
+func clientOver(transport http.RoundTripper, address, authorization string) *Client {
 	// A cluster's owner controls what answers here. By a redirect, they could make the operator fetch any URL.
 	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &Client{address: address, authorization: authorization, http: &http.Client{Transport: transport, CheckRedirect: noRedirects}}

@@ -20,7 +20,7 @@ func (s *Server) requireToken(next http.Handler) http.Handler {
 			return subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) == 1
 		})
 		if !ok {
-			http.Error(w, "this needs the cluster's agent token", http.StatusUnauthorized)
+			refuse(w, "this needs the cluster's agent token", http.StatusUnauthorized)
 			return
 		}
 		defer done()
@@ -35,7 +35,7 @@ func (s *Server) servePooler(w http.ResponseWriter, r *http.Request) {
 		return ok
 	})
 	if !ok {
-		http.Error(w, "this needs a pooler key of this cluster", http.StatusForbidden)
+		refuse(w, "this needs a pooler key of this cluster", http.StatusForbidden)
 		return
 	}
 	defer done()
@@ -49,11 +49,25 @@ func (s *Server) servePoolerLogin(w http.ResponseWriter, r *http.Request) {
 		return ok && name == agentapi.LookupKeyName
 	})
 	if !ok {
-		http.Error(w, "this needs the lookup key of this cluster's own poolers", http.StatusForbidden)
+		refuse(w, "this needs the lookup key of this cluster's own poolers", http.StatusForbidden)
 		return
 	}
 	defer done()
 	call(s.PoolerLogin)(w, r)
+}
+
+// refuse also closes the connection, so that only a caller with a key can hold one for agentapi.IdleTimeout.
+func refuse(w http.ResponseWriter, message string, code int) {
+	w.Header().Set("Connection", "close")
+	http.Error(w, message, code)
+}
+
+// keepAlive tells the caller that the connection is worth keeping for its next call.
+func keepAlive(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set(agentapi.HeaderKeepAlive, fmt.Sprintf("timeout=%.0f", agentapi.IdleTimeout.Seconds()))
+		next.ServeHTTP(w, r)
+	}
 }
 
 // authenticate accepts a request that matches one of the tokens. The returned request is cancelled if that token is

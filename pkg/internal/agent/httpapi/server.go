@@ -102,11 +102,12 @@ func listen(ctx context.Context, address string, port int, secure *tls.Config, h
 	if err != nil {
 		return err
 	}
+	idleTimeout := requestTimeout
 	if secure != nil {
-		listener = tls.NewListener(listener, secure)
+		listener, idleTimeout = tls.NewListener(listener, secure), agentapi.IdleTimeout
 	}
 	server := &http.Server{
-		Handler: http.MaxBytesHandler(handler, agentapi.MaxMessageBytes), ReadTimeout: requestTimeout,
+		Handler: http.MaxBytesHandler(handler, agentapi.MaxMessageBytes), ReadTimeout: requestTimeout, IdleTimeout: idleTimeout,
 		MaxHeaderBytes: agentapi.MaxHeaderBytes, ErrorLog: log.New(io.Discard, "", 0), // abandoned handshakes are routine
 	}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
@@ -118,7 +119,7 @@ func listen(ctx context.Context, address string, port int, secure *tls.Config, h
 // token, which is checked before a route is chosen.
 func (s *Server) Handler() http.Handler {
 	api := http.NewServeMux()
-	api.Handle("GET "+agentapi.PathStatus, query(s.status))
+	api.Handle("GET "+agentapi.PathStatus, keepAlive(query(s.status)))
 	api.HandleFunc("POST "+agentapi.PathHeartbeats, s.sendHeartbeats)
 	api.Handle("POST "+agentapi.PathSwitchover, call(s.Member.Switchover))
 	api.Handle("POST "+agentapi.PathPromote, command(s.Member.Promote))

@@ -58,7 +58,7 @@ type Controller struct {
 	kinds       kinds
 	podMonitors scraping.PodMonitors
 	nodeZones   *lru.Cache
-	askAgent    func(ctx context.Context, address, token string) (agentapi.Status, error)
+	askAgent    func(context.Context, *agentapi.StatusClient) (agentapi.Status, error)
 	askPrimary  func(context.Context, *v1alpha1.PGCluster, primaryRequest) error
 	// afterFunc is time.AfterFunc, and returns the timer's Stop.
 	afterFunc func(time.Duration, func()) (stop func() bool)
@@ -100,7 +100,7 @@ func New(ctx context.Context, clients kube.Clients, caches *kube.Caches, events 
 	c.status.Fields = func(cluster *v1alpha1.PGCluster) (*v1alpha1.PGClusterStatus, *int64, *[]metav1.Condition) {
 		return &cluster.Status, &cluster.Status.ObservedGeneration, &cluster.Status.Conditions
 	}
-	c.askAgent, c.askPrimary = c.askForStatus, c.sendToPrimary
+	c.askAgent, c.askPrimary = askForStatus, c.sendToPrimary
 	c.Queue = reconcile.NewQueue("pgcluster", c.sync)
 	c.Queue.Panicked = c.status.ReportPanic
 	reconcile.OnChange(caches.ClusterInformer, func(cluster *v1alpha1.PGCluster) {

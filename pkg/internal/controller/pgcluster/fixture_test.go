@@ -90,7 +90,7 @@ func newFixture(t testing.TB, members int32) *fixture {
 		f.pause, f.round = pause, round
 		return func() bool { f.round = nil; return true }
 	}
-	f.askAgent = func(context.Context, string, string) (agentapi.Status, error) {
+	f.askAgent = func(context.Context, *agentapi.StatusClient) (agentapi.Status, error) {
 		return agentapi.Status{}, context.DeadlineExceeded
 	}
 	f.askPrimary = func(context.Context, *v1alpha1.PGCluster, primaryRequest) error { return nil }

@@ -44,7 +44,7 @@ func TestPanicOutsideSubsystemsIsReportedOnce(t *testing.T) {
 
 func TestPanicInAProbeIsReported(t *testing.T) {
 	f := healthy(t, 3)
-	f.askAgent = func(context.Context, string, string) (agentapi.Status, error) { panic("probe") }
+	f.askAgent = func(context.Context, *agentapi.StatusClient) (agentapi.Status, error) { panic("probe") }
 	if !f.probeWakes() {
 		t.Error("no sync was asked for")
 	}

@@ -3,6 +3,7 @@ package pgcluster
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"net/http"
 	"reflect"
 	"sync"
@@ -10,7 +11,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
@@ -26,6 +26,8 @@ const (
 	probeInDoubt = 3 * time.Second
 	// probeSpacing lengthens probeIdle in a large fleet, so that all clusters together get one round in this time.
 	probeSpacing = 50 * time.Millisecond
+	// probeTick gathers the rounds of idle clusters. Waking the process costs more than a call on an open connection.
+	probeTick = time.Second
 )
 
 type probeTarget struct {
@@ -46,6 +48,8 @@ type probes struct {
 	// watchUntil keeps the calls frequent after an agent has restarted. Its old report is still on its pod, so only
 	// a call shows whether it can reach the API server.
 	watchUntil time.Time
+	// clients hold the connections between two rounds. A round takes them while it runs.
+	clients agentClients
 
 	// cancel stops the round that is planned for due. It is nil if there is none.
 	cancel  func() bool
@@ -63,6 +67,7 @@ func (p *probes) close() {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.targets = nil
+	p.clients.keepOnly(nil, "")
 	if p.cancel != nil {
 		p.cancel()
 	}
@@ -78,6 +83,7 @@ func (c *Controller) setProbeTargets(key cache.ObjectName, p *probes, targets ma
 		}
 	}
 	p.targets, p.token = targets, token
+	p.clients.keepOnly(targets, token)
 	c.scheduleProbes(key, p)
 }
 
@@ -86,7 +92,8 @@ func (c *Controller) scheduleProbes(key cache.ObjectName, p *probes) {
 	if p.running || len(p.targets) == 0 || c.lifetime.Err() != nil {
 		return
 	}
-	now, pause := c.clock.Now(), wait.Jitter(max(probeIdle, time.Duration(c.perCluster.Len())*probeSpacing), 0.2)
+	now := c.clock.Now()
+	pause := idlePause(now, c.perCluster.Len())
 	inDoubt := now.Before(p.watchUntil)
 	for pod, t := range p.targets {
 		inDoubt = inDoubt || t.inDoubt || p.results[pod].LostAPIServer()
@@ -100,19 +107,35 @@ func (c *Controller) scheduleProbes(key cache.ObjectName, p *probes) {
 	p.due, p.cancel = now.Add(pause), c.afterFunc(pause, func() { c.runProbes(key, p) })
 }
 
+// idlePause is random, to spread the clusters over the interval, and ends on a tick.
+func idlePause(now time.Time, clusters int) time.Duration {
+	interval := max(probeIdle, time.Duration(clusters)*probeSpacing)
+	jitter := rand.N(interval/5 - probeTick)
+	return now.Add(interval + jitter + probeTick).Truncate(probeTick).Sub(now)
+}
+
 // runProbes asks every target, and asks for a sync if that shows anything new.
 func (c *Controller) runProbes(key cache.ObjectName, p *probes) {
 	p.mutex.Lock()
 	p.running, p.cancel = true, nil
-	targets, token, before := p.targets, p.token, p.results
+	targets, token, before, clients := p.targets, p.token, p.results, p.clients
+	p.clients = nil
 	p.mutex.Unlock()
 
+	if clients == nil {
+		clients = agentClients{}
+	}
 	results := map[types.UID]*state.Probe{}
 	var calls sync.WaitGroup
 	for pod, t := range targets {
 		result := &state.Probe{}
 		results[pod] = result
-		calls.Go(func() { *result = c.ask(pod, t.address, token) })
+		client := clients.get(agentKey{pod, t.address, token}, c.clients.Dial)
+		if t.inDoubt {
+			// Status may say whether the port can be reached, and an open connection outlasts a new network policy.
+			client.Close()
+		}
+		calls.Go(func() { *result = c.ask(pod, client) })
 	}
 	calls.Wait()
 
@@ -129,17 +152,16 @@ func (c *Controller) runProbes(key cache.ObjectName, p *probes) {
 		}
 		changed = changed || !reflect.DeepEqual(last, result)
 	}
-	p.running, p.results = false, results
+	p.running, p.results, p.clients = false, results, clients
+	p.clients.keepOnly(p.targets, p.token)
 	if changed {
 		c.Queue.Add(key)
 	}
 	c.scheduleProbes(key, p)
 }
 
-func (c *Controller) ask(pod types.UID, address, token string) state.Probe {
-	ctx, cancel := context.WithTimeout(c.lifetime, probeTimeout)
-	defer cancel()
-	answer, err := reconcile.CatchPanic(ctx, func() (agentapi.Status, error) { return c.askAgent(ctx, address, token) })
+func (c *Controller) ask(pod types.UID, client *agentapi.StatusClient) state.Probe {
+	answer, err := reconcile.CatchPanic(c.lifetime, func() (agentapi.Status, error) { return c.askAgent(c.lifetime, client) })
 	switch report := answer.Report; {
 	case reconcile.IsPanic(err):
 		return state.Probe{Failure: "the operator has an internal error", Panic: err}
@@ -171,8 +193,8 @@ func probeTargets(s *state.State) map[types.UID]probeTarget {
 	return targets
 }
 
-func (c *Controller) askForStatus(ctx context.Context, address, token string) (agentapi.Status, error) {
-	return agentapi.NewClient(address, token, c.clients.Dial).Status(ctx)
+func askForStatus(ctx context.Context, client *agentapi.StatusClient) (agentapi.Status, error) {
+	return client.Status(ctx, probeTimeout)
 }
 
 func describeFailure(err error) string {

@@ -38,7 +38,9 @@ func (f *fixture) agentsAnswer(cutOff ...string) {
 			statuses[pod.Status.PodIP+":7432"] = agentapi.Status{Report: report}
 		})
 	}
-	f.askAgent = func(_ context.Context, address, _ string) (agentapi.Status, error) { return statuses[address], nil }
+	f.askAgent = func(_ context.Context, agent *agentapi.StatusClient) (agentapi.Status, error) {
+		return statuses[agent.Address], nil
+	}
 	f.settle()
 }
 
@@ -159,7 +161,7 @@ func TestAgentThatNeverReportedIsExplained(t *testing.T) {
 func TestHungAgentHoldsUpNoSync(t *testing.T) {
 	f := healthy(t, 1)
 	called, hang, done := make(chan struct{}), make(chan struct{}), make(chan struct{})
-	f.askAgent = func(context.Context, string, string) (agentapi.Status, error) {
+	f.askAgent = func(context.Context, *agentapi.StatusClient) (agentapi.Status, error) {
 		close(called)
 		<-hang
 		return agentapi.Status{}, context.DeadlineExceeded
