@@ -49,6 +49,7 @@ func newFakes(f *fleet) (*fakes, error) {
 		kube: f.kube, sets: sets.Lister(), configMaps: configMaps.Lister(), clusters: howdah.Howdah().V1alpha1().PGClusters().Lister(),
 		queue:     workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedItemBasedRateLimiter[cache.ObjectName]()),
 		simulated: map[cache.ObjectName]*simulated{},
+		agents:    agents{old: f.oldAgents},
 	}
 	enqueue := func(object any) {
 		if m, ok := object.(metav1.Object); ok {

@@ -44,6 +44,8 @@ type fleet struct {
 
 	operator *controlplane.Operator
 	fakes    *fakes
+	// oldAgents makes the simulated agents treat connections as those of v0.1.0 do.
+	oldAgents bool
 	// objects is how many the operator made for each cluster.
 	objects int
 	// empty is the usage of an operator that has no cluster.

@@ -79,7 +79,12 @@ func (f *fleet) probeRound() time.Duration {
 }
 
 func (f *fleet) measureIdle(results *table) error {
-	duration := f.probeRound()
+	// An agent's first call belongs to its start.
+	agents := &f.fakes.agents
+	if err := f.await("a call to every agent", func() bool { return agents.called.Load() == int64(f.size*members) }); err != nil {
+		return err
+	}
+	duration, calls, connections := f.probeRound(), agents.calls.Load(), agents.connections.Load()
 	before, err := usageOf(f.operator)
 	if err != nil {
 		return err
@@ -91,7 +96,9 @@ func (f *fleet) measureIdle(results *table) error {
 	seen, err := f.audit.take()
 	log.Print(seen)
 	results.add("Requests when idle", "%d in %.0f s", seen.total(), duration.Seconds())
-	results.add("CPU when idle", "%.1f%% of a core", 100*(after.cpuSeconds-before.cpuSeconds)/duration.Seconds())
+	results.add("Calls to agents when idle", "%d, with %d new connections",
+		agents.calls.Load()-calls, agents.connections.Load()-connections)
+	results.add("CPU when idle", "%.2f%% of a core", 100*(after.cpuSeconds-before.cpuSeconds)/duration.Seconds())
 	results.add("Anonymous memory when idle", "%.1f MiB", after.anonymousMiB)
 	results.add("The same, less an empty operator's", "%.0f KiB a cluster", (after.anonymousMiB-f.empty.anonymousMiB)*1024/float64(f.size))
 	results.add("Resident memory when idle", "%.1f MiB", after.residentMiB)

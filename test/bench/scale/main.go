@@ -27,6 +27,7 @@ type options struct {
 	unrelated  int
 	churn      time.Duration
 	stopBefore string
+	oldAgents  bool
 }
 
 func main() {
@@ -35,6 +36,7 @@ func main() {
 	pflag.IntVar(&o.unrelated, "unrelated", 20000, "number of Secrets, and of Pods, that are added beside the first fleet")
 	pflag.DurationVar(&o.churn, "churn", 0, "measure nothing else, and churn for this long")
 	pflag.StringVar(&o.stopBefore, "stop-before", "", "first stage to leave out: start, rest, add, hang, restart, handover or unrelated")
+	pflag.BoolVar(&o.oldAgents, "old-agents", false, "simulate agents of v0.1.0, which keep no connection open between calls")
 	pflag.Parse()
 	if err := o.run(); err != nil {
 		log.Fatal(err)
@@ -75,6 +77,7 @@ func (o options) measure(ctx context.Context, size int, results *table) error {
 		return err
 	}
 	defer f.stop()
+	f.oldAgents = o.oldAgents
 	if err := f.measureEmpty(); err != nil {
 		return err
 	}

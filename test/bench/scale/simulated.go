@@ -58,7 +58,8 @@ type simulated struct {
 type member struct {
 	name, address string
 	claim, pod    types.UID
-	report        atomic.Pointer[string]
+	// status is the agent's answer to a call.
+	status atomic.Pointer[string]
 }
 
 // advance makes the cluster's objects look as they do at its step.
@@ -73,7 +74,7 @@ func (p *simulated) advance(c *fakes, set *appsv1.StatefulSet, cfg config) error
 	}
 	namespace, ready := p.key.Namespace, 0
 	if p.step >= stepPrimary {
-		if err := send(p, c.kube.CoordinationV1().Leases(namespace).Patch, p.key.Name+".primary", p.record()); err != nil {
+		if err := send(p, c.kube.CoordinationV1().Leases(namespace).Patch, p.key.Name+".primary", p.leasePatch()); err != nil {
 			return err
 		}
 	}
@@ -130,8 +131,8 @@ func (p *simulated) makeMember(c *fakes, set *appsv1.StatefulSet, i int) error {
 	m, core := &p.members[i], c.kube.CoreV1()
 	if m.address == "" {
 		m.name = fmt.Sprint(set.Name, "-", i)
-		m.report.Store(new("{}"))
-		address, err := c.agents.serve(p.ctx, p.token, func() string { return *m.report.Load() })
+		m.status.Store(new(`{"report":{}}`))
+		address, err := c.agents.serve(p.ctx, p.token, func() string { return *m.status.Load() })
 		if err != nil {
 			return err
 		}
@@ -163,9 +164,13 @@ func (p *simulated) record() string {
 	if p.step >= stepVoting {
 		revision, requiredStandbys, voters = 2, 1, append(voters, p.voter(1), p.voter(2))
 	}
-	record := fmt.Sprintf(`{"lease":%q,"revision":%d,"term":1,"primary":%s,"voters":[%s],"acks":%d,"systemID":"%d","cause":"Created"}`,
+	return fmt.Sprintf(`{"lease":%q,"revision":%d,"term":1,"primary":%s,"voters":[%s],"acks":%d,"systemID":"%d","cause":"Created"}`,
 		p.lease, revision, voters[0], strings.Join(voters, ","), requiredStandbys, p.began.UnixNano())
-	return fmt.Sprintf(`{"metadata": {"annotations": {"howdah.dev/record": %q}}, "spec": {"holderIdentity": %q}}`, record, p.members[0].name)
+}
+
+func (p *simulated) leasePatch() string {
+	return fmt.Sprintf(`{"metadata": {"annotations": {"howdah.dev/record": %q}}, "spec": {"holderIdentity": %q}}`,
+		p.record(), p.members[0].name)
 }
 
 // podPatch holds what the kubelet and the agent say.
@@ -192,6 +197,7 @@ func (p *simulated) podPatch(i int, cfg config) string {
 	report := fmt.Sprintf(`{"podUID":%q,"agentVersion":"simulated","labelsReads":true,"id":%q,"term":1,"state":%q,"serving":%t,"writable":%t,"hears":[%q,%q],`+
 		`"postgresVersion":"17.10","revision":%q,"disk":{"sizeBytes":1073741824},"settings":{"supported":true,"revision":%q},"catalog":{"revision":%[8]q}}`,
 		m.pod, m.claim[:8], state, p.step >= stepStreaming, i == 0 && p.step >= stepStreaming, peers[0], peers[1], cfg.Revision, cfg.Settings.Revision)
-	m.report.Store(&report)
+	m.status.Store(new(fmt.Sprintf(`{"report":%s,"record":%s,"position":{"timeline":1,"lsn":120562920}}`,
+		report, p.record())))
 	return fmt.Sprintf(`{"metadata": {"labels": {"howdah.dev/role": %s}, "annotations": {"howdah.dev/report": %q}}, "status": %s}`, role, report, status)
 }
