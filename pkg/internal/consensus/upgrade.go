@@ -222,7 +222,7 @@ func (u *upgrade) watchUpgradedPrimary(v *View) (action Action, busy bool) {
 		return u.rollBack(v), true
 	}
 	if u.saved.PreUpgrade.Linked { //rule:linked-rollback-standby-does-not-follow
-		return u.startWithoutUpstream(v), true
+		return nil, true // nor does it start, since even a promotion by hand would write to the shared files
 	}
 	if needed {
 		if action, busy := u.link(v); busy {

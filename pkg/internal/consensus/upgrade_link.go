@@ -108,14 +108,6 @@ func (u *upgrade) linkDone(now Time, err error) {
 	}
 }
 
-// startWithoutUpstream runs the new version on linked files, which it does not write to.
-func (u *upgrade) startWithoutUpstream(v *View) Action {
-	if v.Server.Mode == Down && u.mayStart(v) {
-		return StartStandby{}
-	}
-	return nil
-}
-
 // retirePreUpgrade makes use of a pre-upgrade directory that no rollback depends on, and then releases it.
 func (u *upgrade) retirePreUpgrade(v *View) (action Action, busy bool) {
 	saved := &u.saved
@@ -126,7 +118,11 @@ func (u *upgrade) retirePreUpgrade(v *View) (action Action, busy bool) {
 	record, kept, noPrimary := &saved.Record, saved.PreUpgrade, u.winner(v) == nil
 	if kept.Linked && record.Fallback != nil && noPrimary && saved.SystemID == record.SystemID &&
 		record.Primary.Member != saved.Self.Member {
-		return u.startWithoutUpstream(v), true // if the primary never starts, the rollback then needs no clone
+		// It starts with no upstream, and is not released yet. If the primary never starts, the rollback needs no clone.
+		if v.Server.Mode == Down && u.mayStart(v) {
+			return StartStandby{}, true
+		}
+		return nil, true
 	}
 	// Until the new system has a second copy, the rollback standby has the only data outside the primary's volume. So it
 	// waits if there is no primary, or if another standby can provide that copy.
@@ -150,8 +146,8 @@ func (u *upgrade) eraseReleased(v *View) (action Action, busy bool) {
 	return ErasePreUpgrade{}, true
 }
 
-// endFallbackForOnlyStandby is the primary's answer to a rollback standby that runs the new version on linked files.
-// That one cannot follow while a rollback is possible, and no client is admitted until it follows.
+// endFallbackForOnlyStandby is the primary's answer to a rollback standby that has the new version on linked files.
+// That one cannot start while a rollback is possible, and no client is admitted until it follows.
 func (u *upgrade) endFallbackForOnlyStandby(v *View) Action {
 	record := u.saved.Record
 	if record.Fallback == nil || v.HoldClients {
@@ -168,7 +164,7 @@ func (u *upgrade) endFallbackForOnlyStandby(v *View) Action {
 
 func (u *upgrade) completeHeartbeat(v *View, h *Heartbeat) {
 	h.Failing = u.isFailing(v)
-	h.Linked = u.durable.PreUpgrade.Linked && v.Server.Fenced
+	h.Linked = u.durable.PreUpgrade.Linked
 	if u.durable.Record.Supersedes(u.durable.SystemID) {
 		h.Report = nil // a position in another database system means nothing in this election
 	}

@@ -141,7 +141,7 @@ type Heartbeat struct {
 	CaughtUpWithLeader bool `json:"near,omitempty"`
 	// Failing is set after an upgrade by a member that cannot start, or cannot be cloned.
 	Failing bool `json:"failing,omitempty"`
-	// Linked is set after an upgrade by a member that has started the new version on its old files, and follows nobody yet.
+	// Linked is set after an upgrade by a member whose new data directory shares its files with the old one.
 	Linked bool `json:"linked,omitempty"`
 }
 
