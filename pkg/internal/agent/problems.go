@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -17,6 +18,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agent/volume"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
+	"github.com/howdah-operator/howdah/pkg/internal/naming"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
@@ -96,6 +98,10 @@ func copyRemedy(err error) string {
 		return "Raise spec.storage.size"
 	case says("exists but is not empty", "could not create directory"):
 		return "That is a tablespace's location, which must be on the member's volume and hold nothing else"
+	case says("has a wrong checksum"):
+		return "That page is damaged on the primary. Repair or drop its relation, or restore a backup"
+	case says(fmt.Sprintf(":%d", naming.PortAgent)):
+		return fmt.Sprintf("Check that port %d is open between members, and that their agents run", naming.PortAgent)
 	case says("connection refused", "timeout", "timed out", "no route to host", "unreachable", "connection reset"):
 		return "Check that port 5432 is open between members"
 	}

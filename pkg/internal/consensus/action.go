@@ -18,7 +18,8 @@ type (
 	// Initialize erases the data directory and makes or restores a database there. It yields the system ID, and
 	// the timeline.
 	Initialize struct{}
-	// PrepareCopy checks that the upstream is that term's primary, and prepares it to be copied.
+	// PrepareCopy checks that the upstream is that term's primary, and prepares it to be copied. ForRewind
+	// can spare it a checkpoint.
 	PrepareCopy struct {
 		From      Upstream
 		ForRewind bool

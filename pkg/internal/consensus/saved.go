@@ -53,7 +53,7 @@ type Data string
 const (
 	// DataEmpty has never been a database.
 	DataEmpty Data = "Empty"
-	// DataPartial is being replaced. If that is interrupted, it is garbage.
+	// DataPartial is being replaced. If that is interrupted, it is of use only to the next clone.
 	DataPartial Data = "Partial"
 	// DataDiverged may hold acknowledged commits that the primary lacks, and is to be set aside.
 	DataDiverged Data = "Diverged"
