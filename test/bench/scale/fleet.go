@@ -78,6 +78,7 @@ func newFleet(ctx context.Context, size int, controllers ...string) (_ *fleet, e
 	}()
 	f.plane, err = controlplane.Start(ctx, controlplane.Options{
 		CRDs: []string{filepath.Join(f.root, "manifests", "install.yaml")}, Controllers: controllers, ServerFlags: f.audit.serverFlags(),
+		OperatorEnv: []string{"GOGC=" + os.Getenv("GOGC")},
 	})
 	if err != nil {
 		return nil, err
