@@ -513,7 +513,8 @@ spec:
                 maxLength: 1024
                 type: string
               member:
-                description: Member is the pod that took the backup.
+                description: 'Member is the pod that takes or took the backup: a standby
+                  if one had caught up, and otherwise the primary.'
                 maxLength: 1024
                 type: string
               observedGeneration:
@@ -531,6 +532,11 @@ spec:
                 type: integer
               phase:
                 description: Phase is Pending, Running, Completed, Failed or Expired.
+                maxLength: 1024
+                type: string
+              primary:
+                description: Primary is the pod that was the primary during the latest
+                  attempt.
                 maxLength: 1024
                 type: string
               startLSN:

@@ -111,9 +111,12 @@ type PGBackupStatus struct {
 	// PercentDone is the progress of the backup while it is running.
 	// +optional
 	PercentDone int32 `json:"percentDone,omitempty"`
-	// Member is the pod that took the backup.
+	// Member is the pod that takes or took the backup: a standby if one had caught up, and otherwise the primary.
 	// +optional
 	Member string `json:"member,omitempty"`
+	// Primary is the pod that was the primary during the latest attempt.
+	// +optional
+	Primary string `json:"primary,omitempty"`
 	// Archive is the cluster's status.backup.archive at the time of the backup.
 	// +optional
 	Archive string `json:"archive,omitempty"`

@@ -242,6 +242,8 @@ type BackupProgress struct {
 	Percent    int32       `json:"percent,omitempty"`
 	Backup     *BaseBackup `json:"backup,omitempty"`
 	Failure    string      `json:"failure,omitempty"`
+	// Member is the one that takes a running backup, once that has been chosen. With agents of v0.1.0 it is the primary.
+	Member string `json:"member,omitempty"`
 }
 
 // BackupsRequest asks for the page of backups after a label.

@@ -116,6 +116,9 @@ func (s *State) ArchiveProblem(name agentapi.RepositoryName) health.Problem {
 		return primary.ReportedProblem(*said.Problem)
 	case said.Listing == "" && status.LastBackupTime == nil:
 		return health.Waiting(v1alpha1.ReasonBackupPending, "The primary, %s, is opening its archive", primary.Name)
+	case said.LastBackup != nil && said.LastBackup.Damaged && said.LastBackup.FromStandby:
+		return health.Failure(v1alpha1.ReasonPagesDamaged, "Backup %s found pages on member %s whose checksums are wrong. "+
+			"Rebuild that member, and take a full backup", status.LastBackup, said.LastBackup.Member)
 	case said.LastBackup != nil && said.LastBackup.Damaged:
 		return health.Failure(v1alpha1.ReasonPagesDamaged, "Backup %s found pages in the database whose checksums are wrong. "+
 			"Switch over, or restore an earlier backup", status.LastBackup)

@@ -35,6 +35,9 @@ func (s *state) advance(backup *v1alpha1.PGBackup, ahead string) (v1alpha1.PGBac
 		switch {
 		case failure == "":
 			if s.asked == requestFor(backup, status.Attempts) {
+				if member := s.progress.Member; member != "" && member != status.Member {
+					status.Primary, status.Member, status.PercentDone = s.primary.name, member, 0
+				}
 				status.PercentDone = max(status.PercentDone, s.progress.Percent/percentStep*percentStep)
 			}
 			return s.waiting(backup, status, v1alpha1.BackupRunning,
@@ -63,7 +66,7 @@ func (s *state) advance(backup *v1alpha1.PGBackup, ahead string) (v1alpha1.PGBac
 			waitFor(v1alpha1.ReasonBackupQueued, "A cluster takes one backup at a time, and %s has yet to end an earlier one", s.primary.name))
 	}
 	status.Attempts++
-	status.Member, status.Archive = s.primary.name, s.primary.report.Archive
+	status.Primary, status.Member, status.Archive = s.primary.name, s.primary.name, s.primary.report.Archive
 	status.StartTime = ptr.To(metav1.NewTime(s.now).Rfc3339Copy())
 	return s.waiting(backup, status, v1alpha1.BackupRunning,
 		waitFor(v1alpha1.ReasonBackupRunning, "%s is taking the backup", status.Member))
@@ -71,11 +74,12 @@ func (s *state) advance(backup *v1alpha1.PGBackup, ahead string) (v1alpha1.PGBac
 
 // failure says why the attempt that was running is over, if it is.
 func (s *state) failure(backup *v1alpha1.PGBackup) string {
+	primary := cmp.Or(backup.Status.Primary, backup.Status.Member) // release v0.1.0 wrote only the member
 	switch status := &backup.Status; {
 	case s.blocker.Exists():
 		return s.blocker.Message
-	case status.Member != s.primary.name || status.Archive != s.primary.report.Archive:
-		return status.Member + " stopped being the primary"
+	case primary != s.primary.name || status.Archive != s.primary.report.Archive:
+		return primary + " stopped being the primary"
 	case s.asked == requestFor(backup, status.Attempts):
 		return health.Clip(s.progress.Failure, 1024)
 	}
@@ -120,13 +124,13 @@ func (s *state) completed(backup *v1alpha1.PGBackup, stored agentapi.BaseBackup)
 	report := health.NewReport(backup.Generation, s.now)
 	if stored.Damaged {
 		report.Add(subsystem, health.Failure(v1alpha1.ReasonPagesDamaged,
-			"The backup holds corrupt pages, which failed their checksums on the volume of %s. Switch over to another "+
-				"member, rebuild the damaged one, and take a full backup. If that finds them too, restore an earlier backup. "+
-				"See HowdahChecksumFailures in the runbooks", cmp.Or(backup.Status.Member, "the primary")))
+			"The backup holds corrupt pages, which failed their checksums on the volume of %s. Rebuild that member, after a "+
+				"switchover if it is the primary, and take a full backup. If that finds them too, restore an earlier backup. "+
+				"See HowdahChecksumFailures in the runbooks", cmp.Or(stored.Member, backup.Status.Member, "the primary")))
 	}
 	return v1alpha1.PGBackupStatus{
 		ObservedGeneration: backup.Generation, Phase: v1alpha1.BackupCompleted,
-		Attempts: backup.Status.Attempts, Member: backup.Status.Member,
+		Attempts: backup.Status.Attempts, Primary: backup.Status.Primary, Member: cmp.Or(stored.Member, backup.Status.Member),
 		Archive: s.list.Archive, ID: stored.Label, Type: v1alpha1.BackupType(stored.Kind),
 		StartTime:      ptr.To(metav1.NewTime(stored.Started).Rfc3339Copy()),
 		CompletionTime: ptr.To(metav1.NewTime(stored.Finished).Rfc3339Copy()),

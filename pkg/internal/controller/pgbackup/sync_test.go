@@ -40,6 +40,8 @@ type fakePrimary struct {
 	failed  map[agentapi.BackupRequest]string
 	started int
 	err     error
+	// member takes the running backup.
+	member string
 }
 
 func (a *fakePrimary) Backup(_ context.Context, request agentapi.BackupRequest) (agentapi.BackupProgress, error) {
@@ -54,7 +56,7 @@ func (a *fakePrimary) Backup(_ context.Context, request agentapi.BackupRequest) 
 	if a.running != request {
 		a.running, a.started = request, a.started+1
 	}
-	return agentapi.BackupProgress{Running: true, Percent: 42}, nil
+	return agentapi.BackupProgress{Running: true, Percent: 42, Member: a.member}, nil
 }
 
 func (a *fakePrimary) BackupsIn(context.Context, agentapi.RepositoryName) (agentapi.BackupList, error) {
