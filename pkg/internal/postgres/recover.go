@@ -63,12 +63,14 @@ func (in Instance) Recover(ctx context.Context, r Recovery) (Recovered, error) {
 	}
 	// A server that stops goes on from its last restartpoint.
 	var last Settings
+	origins := in.Data.Origins()
 	for failures := map[string]int{}; ; {
 		needs, err := in.MinStandbyLimits(ctx, in.Data)
 		if err != nil {
 			return Recovered{}, err
 		}
-		server, err := in.Start(ctx, false, in.Version.WithOriginLimit(r.settings(needs)), Config{Settings: Settings{"timezone": "UTC", "log_timezone": "UTC"}})
+		settings := in.Version.WithRoomForOrigins(r.settings(needs), origins)
+		server, err := in.Start(ctx, false, settings, Config{Settings: Settings{"timezone": "UTC", "log_timezone": "UTC"}})
 		if err != nil {
 			return Recovered{}, err
 		}
@@ -91,6 +93,9 @@ func (in Instance) Recover(ctx context.Context, r Recovery) (Recovered, error) {
 			r.Libraries = withoutLibrary(r.Libraries, message)
 		case strings.HasPrefix(message, "maximum number of prepared transactions") && !maps.Equal(needs, last):
 			// The source raised the limit after the backup, and the control file has it now.
+		case strings.HasPrefix(message, "could not find free replication state") && origins < maxOrigins:
+			// The source made more origins after the backup. Neither the WAL nor the control file says what its limit was.
+			origins = min(8*max(origins, 32), maxOrigins)
 		case strings.HasPrefix(message, "could not restore file") && failures[message] < maxFetchFailures:
 		case in.Data.ProvideLocation(message):
 		default:

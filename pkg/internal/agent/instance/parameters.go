@@ -60,7 +60,7 @@ func (s *Supervisor) withDefaults(parameters map[string]string) postgres.Setting
 	}
 	settings := pgconf.Defaults(size, s.options.MemoryLimit)
 	maps.Copy(settings, parameters)
-	return s.db.Version.WithOriginLimit(settings)
+	return s.db.Version.WithRoomForOrigins(settings, s.origins)
 }
 
 // prepareSettings chooses the parameters that r is about to start with, and returns its fixed settings.
@@ -68,6 +68,7 @@ func (s *Supervisor) prepareSettings(ctx context.Context, r *run) (postgres.Sett
 	if s.settings.Good.Accepted.Revision == "" {
 		s.loadLastGood()
 	}
+	s.origins = s.db.Data.Origins()
 	s.checkStatementStatistics(ctx)
 	s.settings.Offer(s.inputs.Get().Config.Settings)
 	if s.settings.NeedsTrial() {

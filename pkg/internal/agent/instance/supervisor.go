@@ -62,6 +62,8 @@ type Supervisor struct {
 	// major and standbyCluster come from the leader record that Observe was last given.
 	major          int
 	standbyCluster bool
+	// origins is how many replication origins the data had when the server last started.
+	origins int
 
 	// run is nil while no server runs.
 	run *run
