@@ -208,7 +208,7 @@ func (a *agent) createSubsystems() {
 	a.relay = relay.New(a.db, a.Pod, a.inputs, &a.snapshots)
 	a.watchdog = watchdog.New(a.inputs, a.lock.Probe, a.db.Answers)
 	a.tasks = tasks.New(a.db, a.volume, a.inputs, a.wake)
-	a.archiver = backup.New(a.db, a.Repository(a.db), a.inputs, &a.snapshots, a.tasks, a.wake)
+	a.archiver = backup.New(a.db, a.Repository(a.db), a.inputs, &a.snapshots, a.tasks, a.wake, a.kube.AllottedCPUs)
 	a.staleCheck = backup.NewStaleCheck(a.archiver)
 	a.source = source.New(a.restorer(), a.inputs, a.started, a.wake)
 	a.upgrade = upgrade.NewJob(a.db, a.volume, a.installations, a.inputs, a.archiver, a.peers, a.wake)

@@ -33,6 +33,8 @@ const (
 	noteID        = "howdah-id"
 	noteName      = "howdah-name"
 	noteLibraries = "howdah-libraries"
+	noteMember    = "howdah-member"
+	noteStandby   = "howdah-standby"
 )
 
 // stanzaInfo is pgBackRest's description of an archive.
@@ -132,6 +134,7 @@ func (s stanzaInfo) archive() (archive Archive, err error) {
 			Started: time.Unix(b.Timestamp.Start, 0).UTC(), Finished: time.Unix(b.Timestamp.Stop+1, 0).UTC(),
 			Timeline: first.Timeline, StartLSN: LSN(start), StopLSN: LSN(stop),
 			DatabaseBytes: b.Info.Size, StoredBytes: b.Info.Repository.Delta, Damaged: b.Error,
+			Member: b.Annotation[noteMember], FromStandby: b.Annotation[noteStandby] != "",
 		})
 	}
 	return archive, nil

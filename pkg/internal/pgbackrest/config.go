@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/pkg/internal/process"
 	"github.com/howdah-operator/howdah/pkg/internal/system"
 )
 
@@ -31,6 +33,12 @@ type Host struct {
 	Major int
 	// SessionOptions, in the form of PGOPTIONS, override what users have set.
 	SessionOptions string
+	// MemoryLimit is the container's, in bytes, or 0 if it has none.
+	MemoryLimit int64
+}
+
+func (h Host) resources(allottedCPUs int) Resources {
+	return Resources{Processors: system.Processors(), Allotted: allottedCPUs, MemoryLimit: h.MemoryLimit}
 }
 
 // ArchiveID names the archive of one lineage of a database system. A major upgrade changes the system ID, and a restore
@@ -47,6 +55,7 @@ type Client struct {
 	credentials agentapi.StorageCredentials
 	// delegation is set if Azure is opened with the pod's identity.
 	delegation *delegation
+	start      func(*exec.Cmd) (*process.Child, error)
 }
 
 const (
@@ -66,6 +75,7 @@ func Open(host Host, folder agentapi.Folder, credentials agentapi.StorageCredent
 		return nil, err
 	}
 	c := &Client{host: host, dir: filepath.Join(host.RunDir, "pgbackrest-"+folder.Key()), credentials: trimmed(credentials)}
+	c.start = process.Start
 	storage, err := c.storage(folder.Repository, os.Getenv)
 	if err != nil {
 		return nil, err
@@ -97,8 +107,8 @@ func (o options) section(name string) string {
 }
 
 func (c *Client) config(folder agentapi.Folder, storage options) string {
-	// Each process takes about 30 MiB. A backup leaves some processors to the database, whereas a restore may use more.
-	processes := func(most int) string { return strconv.Itoa(min(max(system.Processors(), 2), most)) }
+	// These processes push and fetch WAL. A backup is given its own number.
+	walProcesses := min(max(system.Processors(), 2), 4)
 	global := options{
 		"repo1-path":            path.Join("/", c.host.mountOf(folder.Repository), folder.Repository.Path, folder.Namespace, folder.Cluster),
 		"repo1-storage-ca-file": c.host.CARoots,
@@ -106,7 +116,7 @@ func (c *Client) config(folder agentapi.Folder, storage options) string {
 		"repo1-block":           "y",
 		"compress-type":         "zst",
 		"compress-level":        "1",
-		"process-max":           processes(4),
+		"process-max":           strconv.Itoa(walProcesses),
 		"archive-async":         "y",
 		"io-timeout":            "30",
 		"job-retry-interval":    "2",
@@ -139,7 +149,11 @@ func (c *Client) config(folder agentapi.Folder, storage options) string {
 		"resume": "n",
 		// This file is empty and read-only, and a restore would fail to write to it.
 		"exclude": "postgresql.auto.conf",
-	}.section("global:backup") + options{"process-max": processes(8)}.section("global:restore")
+	}.section("global:backup") + options{
+		"process-max": strconv.Itoa(c.host.resources(0).restoreProcesses()),
+		// A backup with a damaged page may be the only one there is, and its status has said so.
+		"checksum-page-error": "n",
+	}.section("global:restore")
 }
 
 // storage gives the options of a repository that has passed ValidateRepository.

@@ -19,32 +19,54 @@ type BackupOptions struct {
 	// RetentionDays is how far back a restore must still be able to go afterwards. With 0 nothing expires.
 	RetentionDays int32
 	Libraries     string
+	// Member names this member, and AllottedCPUs is as in Resources.
+	Member       string
+	AllottedCPUs int
+	// Checksums has an incremental backup find changed files by their content, and not by their time.
+	Checksums bool
+	// Primary is set if the local server is a standby.
+	Primary *Primary
 }
 
-// BackUp backs up the local primary, and then expires what retention no longer needs.
+func retention(days int32) []string {
+	return []string{
+		"--repo1-retention-full-type=time", fmt.Sprint("--repo1-retention-full=", days), fmt.Sprint("--repo1-retention-history=", days),
+	}
+}
+
+// BackUp backs up the local server, and then expires what retention no longer needs.
 func (c *Client) BackUp(ctx context.Context, id string, options BackupOptions, progress func(percent int32)) error {
 	kind := map[agentapi.BackupKind]string{agentapi.BackupFull: "full", agentapi.BackupIncremental: "incr"}[options.Kind]
-	args := []string{"--log-level-console=detail", "--type=" + kind}
+	processes := c.host.resources(options.AllottedCPUs).backupProcesses(options.Primary != nil)
+	args := []string{"--log-level-console=detail", "--type=" + kind, fmt.Sprint("--process-max=", processes)}
+	if options.Checksums {
+		args = append(args, "--delta")
+	}
 	if options.RetentionDays > 0 {
-		args = append(args, "--repo1-retention-full-type=time", fmt.Sprint("--repo1-retention-full=", options.RetentionDays),
-			fmt.Sprint("--repo1-retention-history=", options.RetentionDays))
+		args = append(args, retention(options.RetentionDays)...)
 	} else {
 		args = append(args, "--no-expire-auto")
 	}
-	for note, value := range map[string]string{noteID: options.ID, noteName: options.Name, noteLibraries: options.Libraries} {
+	notes := map[string]string{noteID: options.ID, noteName: options.Name, noteLibraries: options.Libraries, noteMember: options.Member}
+	for note, value := range notes {
 		if value != "" {
 			args = append(args, "--annotation="+note+"="+value)
 		}
+	}
+	if options.Primary != nil {
+		return c.backUpStandby(ctx, id, *options.Primary, append(args, "--annotation="+noteStandby+"=y", "backup"), progress)
 	}
 	return c.run(ctx, readProgress(progress), c.online(id, append(args, "backup")...)...)
 }
 
 // Restore copies a plan's backup into the empty data directory, and checks every file against its checksum.
 func (c *Client) Restore(ctx context.Context, plan Plan, progress func(percent int32)) error {
-	return c.run(ctx, readProgress(progress), c.on(plan.Archive, "--log-level-console=detail", "--set="+plan.Backup.Label, "--type=none", "restore")...)
+	args := c.on(plan.Archive, "--log-level-console=detail", "--set="+plan.Backup.Label, "--type=none", "restore")
+	return c.flushingInBulk(ctx, func(c *Client) error { return c.run(ctx, readProgress(progress), args...) })
 }
 
 // RestoreCommand is the restore_command for a plan. It fetches ahead into spool, up to the given number of segments.
+// With 0 it fetches each segment when it is asked for.
 //
 // PostgreSQL takes any exit code up to 125 for the end of the WAL, and would promote. So every failure other than "not
 // found" exits with 255.
@@ -54,9 +76,13 @@ func (c *Client) Restore(ctx context.Context, plan Plan, progress func(percent i
 func (c *Client) RestoreCommand(plan Plan, spool string, ahead int) string {
 	const timelineDigits, timedOut = 8, "82"
 	last := postgres.Segment{Number: uint64(plan.End)/postgres.SegmentBytes - 1}.Name()[timelineDigits:]
+	mode := `--archive-timeout=5 --archive-get-queue-max=` + strconv.Itoa(ahead*postgres.SegmentBytes) + ` ` + quote("--spool-path="+spool)
+	if ahead == 0 {
+		mode = "--no-archive-async"
+	}
 	return `f=%f; [ "${f#????????}" \> ` + last + ` ] && exit 1; ` +
 		`get() { ` + c.script(`"$@" archive-get %f %p`, c.on(plan.Archive)...) + `; }; ` +
-		`get --archive-timeout=5 --archive-get-queue-max=` + strconv.Itoa(ahead*postgres.SegmentBytes) + ` ` + quote("--spool-path="+spool) + `; r=$?; ` +
+		`get ` + mode + `; r=$?; ` +
 		`[ $r = ` + timedOut + ` ] && { get --no-archive-async; r=$?; }; ` +
 		`[ $r -le 1 ] && exit $r; ` + c.keepFailure() + `; exit 255`
 }

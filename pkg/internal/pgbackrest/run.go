@@ -43,6 +43,13 @@ func (c *Client) online(archive string, args ...string) []string {
 	return c.on(archive, append(socket, args...)...)
 }
 
+// startingWith returns a client whose processes are started by start.
+func (c *Client) startingWith(start func(*exec.Cmd) (*process.Child, error)) *Client {
+	changed := *c
+	changed.start = start
+	return &changed
+}
+
 // run runs pgBackRest to its end. read, unless it is nil, is given the output as it comes.
 func (c *Client) run(ctx context.Context, read func(io.Reader) error, args ...string) error {
 	if stuck.tooMany(c.dir) {
@@ -62,7 +69,7 @@ func (c *Client) run(ctx context.Context, read func(io.Reader) error, args ...st
 	output, input := io.Pipe()
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = "/", io.MultiWriter(&stdout, input), &stderr, time.Second
 	system.OwnGroup(cmd)
-	child, err := process.Start(cmd)
+	child, err := c.start(cmd)
 	if err != nil {
 		return err
 	}

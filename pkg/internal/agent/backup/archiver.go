@@ -42,6 +42,8 @@ type Archiver struct {
 	tasks      *tasks.Guard
 	wake       syncutil.Signal
 	log        *slog.Logger
+	// allottedCPUs is the container's CPU limit or else its request, or 0.
+	allottedCPUs func() int
 
 	first, second repositoryState
 	restored      atomic.Pointer[agentapi.Restored]
@@ -73,9 +75,12 @@ func (a *Archiver) primaries() []*primary {
 
 // New does nothing until Run. The archiver raises wake when its report or its archive_command changes.
 func New(db postgres.Instance, repository config.Repository, inputs config.Reader, snapshots snapshot.Reader,
-	guard *tasks.Guard, wake syncutil.Signal,
+	guard *tasks.Guard, wake syncutil.Signal, allottedCPUs func() int,
 ) *Archiver {
-	return &Archiver{db: db, repository: repository, inputs: inputs, snapshots: snapshots, tasks: guard, wake: wake, log: db.Log}
+	return &Archiver{
+		db: db, repository: repository, inputs: inputs, snapshots: snapshots, tasks: guard, wake: wake, log: db.Log,
+		allottedCPUs: allottedCPUs,
+	}
 }
 
 // ArchiveID names the archive of the database that a leader record describes.

@@ -26,6 +26,8 @@ var errNotServing = errors.New("the primary stopped serving")
 type backupJob struct {
 	request agentapi.BackupRequest
 	running bool
+	// member is the one that takes the backup, once that has been chosen.
+	member  string
 	percent int32
 	failed  []failedBackup
 }
@@ -45,7 +47,7 @@ func findBackup(id string, backups []agentapi.BaseBackup) *agentapi.BaseBackup {
 // progress says how far a request has come. known is false if it should be started now.
 func (j backupJob) progress(request agentapi.BackupRequest, backups []agentapi.BaseBackup) (_ agentapi.BackupProgress, known bool) {
 	if j.running && j.request.ID == request.ID {
-		return agentapi.BackupProgress{Running: true, Percent: j.percent}, true
+		return agentapi.BackupProgress{Running: true, Percent: j.percent, Member: j.member}, true
 	}
 	if backup := findBackup(request.ID, backups); backup != nil {
 		return agentapi.BackupProgress{Backup: backup}, true
@@ -118,9 +120,7 @@ func (p *primary) takeBackup(ctx context.Context, request agentapi.BackupRequest
 		options.Kind = listing.NextKind(request.Kind, time.Now(), time.Duration(days)*24*time.Hour)
 	}
 	p.log.Info("Backing up", "name", request.Name, "kind", options.Kind)
-	errBackup := s.client.BackUp(ctx, p.archive, options, func(percent int32) {
-		p.state.Change(func(s *primaryState) { s.job.percent = percent })
-	})
+	errBackup := p.backUp(ctx, s.client, listing, options)
 	if errBackup == nil {
 		// A backup's end is rounded up to the second. Archive past that, so that the end is a valid restore target.
 		syncutil.Sleep(ctx, time.Until(time.Now().Truncate(time.Second).Add(time.Second)))

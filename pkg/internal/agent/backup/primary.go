@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agent/snapshot"
@@ -36,6 +37,8 @@ type primary struct {
 
 	sampleNow, maintainNow syncutil.Signal
 	backupRequests         chan agentapi.BackupRequest
+	// grant is set while a standby takes a backup.
+	grant atomic.Pointer[tunnelGrant]
 }
 
 // primaryState is what those goroutines share.

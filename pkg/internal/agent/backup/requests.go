@@ -47,7 +47,7 @@ func (a *Archiver) Backup(_ context.Context, request agentapi.BackupRequest) (pr
 		case !serving:
 			err = errors.New("the primary is not serving clients")
 		default:
-			s.job.request, s.job.running, s.job.percent = request, true, 0
+			s.job.request, s.job.running, s.job.member, s.job.percent = request, true, "", 0
 			p.backupRequests <- request // the channel has room, since no backup is running
 		}
 	})

@@ -49,6 +49,7 @@ func (o Options) Repository(db postgres.Instance) Repository {
 	return Repository{Namespace: o.Namespace, Cluster: o.Cluster, Host: pgbackrest.Host{
 		Program: o.PgBackRest, CARoots: o.CARoots, RunDir: db.RunDir, Data: string(db.Data), Port: db.Port,
 		User: postgres.Superuser, Major: db.Version.Major, SessionOptions: db.SessionOptions(), MountsDir: o.RepositoriesDir,
+		MemoryLimit: o.MemoryLimit,
 	}}
 }
 

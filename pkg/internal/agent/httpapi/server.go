@@ -38,6 +38,8 @@ type Backups interface {
 	ListBackups(context.Context, agentapi.BackupsRequest) (agentapi.BackupList, error)
 	Flush(context.Context) error
 	CheckRestore(context.Context, agentapi.RestoreCheck) (agentapi.Restorable, error)
+	ServeStandbyBackup(http.ResponseWriter, *http.Request)
+	ServeBackupTunnel(http.ResponseWriter, *http.Request)
 }
 
 // Tenants takes the requests about tenants' databases.
@@ -128,6 +130,8 @@ func (s *Server) Handler() http.Handler {
 	api.Handle("POST "+agentapi.PathBackups, call(s.Backups.ListBackups))
 	api.Handle("POST "+agentapi.PathFlushArchive, trigger(s.Backups.Flush))
 	api.Handle("POST "+agentapi.PathCheckRestore, call(s.Backups.CheckRestore))
+	api.HandleFunc("POST "+agentapi.PathStandbyBackup, s.Backups.ServeStandbyBackup)
+	api.HandleFunc("GET "+agentapi.PathBackupTunnel, s.Backups.ServeBackupTunnel)
 	api.Handle("GET "+agentapi.PathTenants, query(s.Tenants.List))
 	api.Handle("POST "+agentapi.PathTenant, call(s.Tenants.Ensure))
 	api.Handle("POST "+agentapi.PathDropTenant, command(s.Tenants.Drop))

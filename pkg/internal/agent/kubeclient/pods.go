@@ -27,6 +27,8 @@ type podState struct {
 	role, report, address string
 	// reads and standby are set if it has those labels, and ready if a Service that selects it would send it clients.
 	reads, standby, ready bool
+	// cpus is as in AllottedCPUs.
+	cpus int
 }
 
 func stateOf(pod *corev1.Pod) podState {
@@ -35,6 +37,7 @@ func stateOf(pod *corev1.Pod) podState {
 		role: pod.Labels[naming.LabelRole], report: pod.Annotations[naming.AnnotationReport], address: pod.Status.PodIP,
 		reads: pod.Labels[naming.LabelReads] == naming.Reads, standby: pod.Labels[naming.LabelStandby] == naming.Standby,
 		ready: pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, isReady),
+		cpus:  allottedCPUs(pod),
 	}
 }
 

@@ -127,7 +127,7 @@ func (j *Job) Run(ctx context.Context, show func(agentapi.Restoring), inspect fu
 	}()
 	size := j.Volume.Size()
 	recovery := postgres.Recovery{
-		Command: j.Client.RestoreCommand(plan, spool, int(min(max(size/16/postgres.SegmentBytes, 2), 32))),
+		Command: j.Client.RestoreCommand(plan, spool, fetchAhead(plan, size)),
 		Time:    plan.Target.Time, LSN: uint64(plan.Target.LSN), Immediate: plan.Target.Backup != "",
 		MayRunOut: plan.Complete, Known: uint64(plan.Known), Libraries: plan.Libraries,
 		Settings: pgconf.Defaults(size, j.MemoryLimit), Inspect: inspect,
@@ -143,6 +143,17 @@ func (j *Job) Run(ctx context.Context, show func(agentapi.Restoring), inspect fu
 		err = fmt.Errorf("%w (%w)", err, cause)
 	}
 	return recovered, err
+}
+
+// fetchAhead is how many segments of WAL to fetch before replay needs them. For a few, as at the end of a backup, starting
+// pgBackRest's background fetchers and polling for them takes longer than it saves.
+func fetchAhead(plan pgbackrest.Plan, volumeBytes uint64) int {
+	const few = 3
+	segments := uint64(plan.End)/postgres.SegmentBytes - uint64(plan.Backup.StartLSN)/postgres.SegmentBytes
+	if segments <= few {
+		return 0
+	}
+	return int(min(max(volumeBytes/16/postgres.SegmentBytes, 2), 32, segments))
 }
 
 // Origin describes what Run restored.

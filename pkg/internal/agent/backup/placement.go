@@ -1,0 +1,45 @@
+package backup
+
+import (
+	"slices"
+
+	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/pkg/internal/consensus"
+)
+
+// standbysFor lists the members that may take a backup, the best first, from the primary's heartbeat. They are the
+// voters that it hears and that have caught up. last is the repository's latest backup, or zero.
+func standbysFor(heartbeat *agentapi.Heartbeat, repository agentapi.RepositoryName, last agentapi.BaseBackup) (members []string) {
+	for _, voter := range heartbeat.Record.Voters {
+		// Another member may have sound copies of the pages that were damaged.
+		damaged := last.Damaged && last.Member == voter.Member
+		if slices.Contains(heartbeat.CaughtUp, voter.ID) && heartbeat.Addresses[voter.Member] != "" && !damaged {
+			members = append(members, voter.Member)
+		}
+	}
+	slices.Sort(members)
+	if repository == agentapi.SecondRepository {
+		slices.Reverse(members) // two backups at once then load two members, and hold two copies of the data
+	}
+	// Members' files differ in hint bits and free space, so an incremental backup is smallest on the same member.
+	if i := slices.Index(members, last.Member); i > 0 {
+		members = slices.Insert(slices.Delete(members, i, i+1), 0, last.Member)
+	}
+	return members
+}
+
+// needsChecksums reports whether a backup that builds on last must compare every file's content. pgBackRest otherwise
+// goes by the times of the primary's files. A backup from a standby records those too, but its copy of a file may lack a
+// change that the primary had already written. Only its own WAL makes up for that, and a later backup does not replay it.
+func needsChecksums(kind agentapi.BackupKind, last agentapi.BaseBackup) bool {
+	return kind == agentapi.BackupIncremental && last.FromStandby
+}
+
+// followsPrimary reports whether a standby's files hold nothing but the WAL of the primary that asks, and that primary is
+// still heard.
+func followsPrimary(status agentapi.Status, request agentapi.StandbyBackupRequest) bool {
+	record, state := status.Record, status.Report.State
+	return record.Term == request.Term && !record.Open && !record.Standby && ArchiveID(record) == request.Archive &&
+		(state == consensus.StateStreaming || state == consensus.StateCatchingUp) &&
+		slices.Contains(status.Report.Hears, record.Primary.Member)
+}
