@@ -107,7 +107,7 @@ func (o options) section(name string) string {
 }
 
 func (c *Client) config(folder agentapi.Folder, storage options) string {
-	// These processes push and fetch WAL. A backup is given its own number.
+	// These processes push and fetch WAL. A backup and a restore are given their own number.
 	walProcesses := min(max(system.Processors(), 2), 4)
 	global := options{
 		"repo1-path":            path.Join("/", c.host.mountOf(folder.Repository), folder.Repository.Path, folder.Namespace, folder.Cluster),
@@ -150,7 +150,6 @@ func (c *Client) config(folder agentapi.Folder, storage options) string {
 		// This file is empty and read-only, and a restore would fail to write to it.
 		"exclude": "postgresql.auto.conf",
 	}.section("global:backup") + options{
-		"process-max": strconv.Itoa(c.host.resources(0).restoreProcesses()),
 		// A backup with a damaged page may be the only one there is, and its status has said so.
 		"checksum-page-error": "n",
 	}.section("global:restore")

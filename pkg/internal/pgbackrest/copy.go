@@ -61,7 +61,8 @@ func (c *Client) BackUp(ctx context.Context, id string, options BackupOptions, p
 
 // Restore copies a plan's backup into the empty data directory, and checks every file against its checksum.
 func (c *Client) Restore(ctx context.Context, plan Plan, progress func(percent int32)) error {
-	args := c.on(plan.Archive, "--log-level-console=detail", "--set="+plan.Backup.Label, "--type=none", "restore")
+	processes := fmt.Sprint("--process-max=", c.host.resources(0).restoreProcesses(plan.Backup.DatabaseBytes))
+	args := c.on(plan.Archive, "--log-level-console=detail", processes, "--set="+plan.Backup.Label, "--type=none", "restore")
 	return c.flushingInBulk(ctx, func(c *Client) error { return c.run(ctx, readProgress(progress), args...) })
 }
 

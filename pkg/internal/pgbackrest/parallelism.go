@@ -27,9 +27,12 @@ func (r Resources) backupProcesses(onStandby bool) int {
 }
 
 // restoreProcesses uses every CPU that the kernel will grant, since somebody waits. Each process also waits for the
-// repository, at least once for each file, so there are two for each CPU.
-func (r Resources) restoreProcesses() int {
-	return fit(min(max(2*r.Processors, 4), 32), r.MemoryLimit/2)
+// repository, at least once for each file, so there are two for each CPU. But pgBackRest sleeps for 0.1 s as it ends each
+// one, so a small database gets few.
+func (r Resources) restoreProcesses(databaseBytes int64) int {
+	const bytesPerProcess = 256 << 20
+	worthwhile := 2 + int(databaseBytes/bytesPerProcess)
+	return fit(min(max(2*r.Processors, 4), 32, worthwhile), r.MemoryLimit/2)
 }
 
 // fit lowers a number of processes to what the memory holds, unless that is 0.

@@ -15,9 +15,12 @@ func TestParallelism(t *testing.T) {
 		"many CPUs in little memory": {Resources{Processors: 12, MemoryLimit: 512 << 20}, 4, 4, 8},
 		"hardly any memory":          {Resources{Processors: 12, MemoryLimit: 40 << 20}, 1, 1, 1},
 	} {
-		got := [3]int{tc.backupProcesses(false), tc.backupProcesses(true), tc.restoreProcesses()}
+		got := [3]int{tc.backupProcesses(false), tc.backupProcesses(true), tc.restoreProcesses(1 << 40)}
 		if want := [3]int{tc.primary, tc.standby, tc.restore}; got != want {
 			t.Errorf("%s: a primary, a standby and a restore use %v processes, want %v", name, got, want)
 		}
+	}
+	if got := (Resources{Processors: 96}).restoreProcesses(30 << 20); got != 2 {
+		t.Errorf("a small database is restored by %d processes", got)
 	}
 }
