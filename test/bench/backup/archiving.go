@@ -36,6 +36,7 @@ type archiving struct {
 
 // archiveUnderLoad samples from one session, since a kubectl for each sample would slow pgbench.
 func (b *bench) archiveUnderLoad(seconds, clients int) archiving {
+	b.run("pgbench", "--initialize", "--quiet", "--scale=50", "app")
 	var report, lines string
 	limit := time.Duration(seconds)*time.Second + harness.Patience
 	b.timed("pgbench", func() {

@@ -44,7 +44,7 @@ pg_ctl start --pgdata="$1/data" --log=log --wait --timeout=600 || { cat log >&2;
 // unpack restores what baseBackup made, as a second server in the source's pod, and then removes it all.
 func (b *bench) unpack() time.Duration {
 	took := b.timed("Unpacking and recovering pg_basebackup's copy", func() { b.run("sh", "-c", unpackScript, "sh", baselineDir) })
-	b.expectAllRows("pg_basebackup's copy", b.run("psql", "-XAt", "--host="+baselineDir, "--dbname=app", "--command="+countRows))
+	b.expectAllRows("pg_basebackup's copy", b.checksumsOf(b.Cluster, b.pod, "--host="+baselineDir))
 	b.run("pg_ctl", "stop", "--pgdata="+baselineDir+"/data", "--mode=immediate", "--wait")
 	b.run("rm", "-r", baselineDir)
 	return took

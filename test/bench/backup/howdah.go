@@ -40,17 +40,33 @@ func (b *bench) enableBackups() {
 }
 
 // backUp times the command, and so includes the operator, and the wait for the backup's WAL to be archived.
-func (b *bench) backUp() (_ backup, databaseBytes int64) {
+func (b *bench) backUp(name, member string) (_ backup, databaseBytes int64) {
 	took := b.timed("howdah backup", func() {
 		ctx, cancel := context.WithTimeout(b.Context(), b.stepTimeout)
 		defer cancel()
-		_, err := b.Howdah(ctx, "backup", "--name="+backupName, "--type=Full")
+		_, err := b.Howdah(ctx, "backup", "--name="+name, "--type=Full")
 		b.Must(err)
 	})
-	taken, err := b.API.HowdahV1alpha1().PGBackups(b.Namespace).Get(b.Context(), backupName, metav1.GetOptions{})
+	taken, err := b.API.HowdahV1alpha1().PGBackups(b.Namespace).Get(b.Context(), name, metav1.GetOptions{})
 	b.Must(err)
-	b.Must(harness.Expect(taken.Status.Type == v1alpha1.BackupFull, "the backup is %+v", taken.Status))
+	b.Must(harness.Expect(taken.Status.Type == v1alpha1.BackupFull && taken.Status.Member == member, "the backup is %+v", taken.Status))
 	return backup{took: took, bytes: taken.Status.StoredBytes}, taken.Status.DatabaseBytes
+}
+
+// backUpOnStandby first drops pgbench's tables, so that it copies the same data as the backup on the primary.
+func (b *bench) backUpOnStandby() backup {
+	b.run("pgbench", "--initialize", "--init-steps=d", "app")
+	b.Scale(2)
+	b.AwaitWithin(b.stepTimeout, "the standby to be cloned", func() error {
+		cluster, err := b.Get()
+		if err != nil {
+			return err
+		}
+		return harness.Expect(cluster.Status.ReadyMembers == 2, "%d members are ready", cluster.Status.ReadyMembers)
+	})
+	b.AwaitHealthy()
+	taken, _ := b.backUp("on-a-standby", b.Standbys()[0].Name)
+	return taken
 }
 
 // restore makes a cluster from the end of the backup, which is where pg_basebackup's copy ends too. That copy needs no
@@ -85,11 +101,7 @@ func (b *bench) restore() (fromApply, fromStart time.Duration) {
 	}
 	c.Must(harness.Expect(fromStart > 0, "the container of %s has not run all along: %+v", pod.Name, pod.Status.ContainerStatuses))
 
-	ctx, cancel := context.WithTimeout(c.Context(), b.stepTimeout)
-	defer cancel()
-	count, err := c.Kubectl(ctx, "", "exec", pod.Name, "--container="+harness.Container, "--", "psql", "-XAt", "--dbname=app", "--command="+countRows)
-	c.Must(err)
-	b.expectAllRows("the restored cluster", count)
+	b.expectAllRows("the restored cluster", b.checksumsOf(c, pod.Name))
 	c.Remove()
 	c.AwaitNoPods()
 	return fromApply, fromStart
