@@ -18,7 +18,7 @@ import (
 const flushInterval = 250 * time.Millisecond
 
 // flushingInBulk calls write with a client that does not wait for the disk after each file, and then makes all that it
-// wrote to the data's volume durable. A database can have 100,000 files, and pgBackRest has no option for this.
+// wrote durable. A database can have 100,000 files, and pgBackRest has no option for this.
 func (c *Client) flushingInBulk(ctx context.Context, write func(*Client) error) error {
 	if !system.SyncFSReportsErrors() {
 		return write(c)
@@ -50,5 +50,27 @@ func (c *Client) flushingInBulk(ctx context.Context, write func(*Client) error) 
 	if errFlush != nil {
 		return errors.Join(err, fmt.Errorf("writing to the volume: %w", errFlush))
 	}
-	return cmp.Or(err, context.Cause(ctx))
+	if err := cmp.Or(err, context.Cause(ctx)); err != nil {
+		return err
+	}
+	return flushTablespaces(c.host.Data)
+}
+
+// flushTablespaces is for those that lie on another volume.
+func flushTablespaces(data string) error {
+	dir := filepath.Join(data, "pg_tblspc")
+	links, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	for _, link := range links {
+		location, err := os.Open(filepath.Join(dir, link.Name()))
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(system.SyncFS(location), location.Close()); err != nil {
+			return fmt.Errorf("writing to tablespace %s: %w", link.Name(), err)
+		}
+	}
+	return nil
 }
