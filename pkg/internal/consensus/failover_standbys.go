@@ -10,7 +10,8 @@ const responseWindow = time.Second
 
 // standbyStatus is what the primary knows of the replication to one member.
 type standbyStatus struct {
-	flushed LSN
+	flushed   LSN
+	flushedAt Time
 	// respondedAt is when it last flushed more WAL, or sent a heartbeat while it had all WAL.
 	respondedAt Time
 	caughtUp    bool
@@ -36,6 +37,9 @@ func (f *failover) observeStandbys(v *View) {
 		heard := slices.ContainsFunc(v.Peers, func(p Peer) bool {
 			return p.Self.ID == id && p.Audible(v.Now, responseWindow)
 		})
+		if connected && sender.Flushed > status.flushed {
+			status.flushedAt = v.Now
+		}
 		if connected && (sender.Flushed > status.flushed || lag == 0 && heard) {
 			status.flushed, status.respondedAt = sender.Flushed, v.Now
 		}
@@ -57,8 +61,13 @@ func (f *failover) observeStandbys(v *View) {
 // the primary has been up for that long.
 func (f *failover) responsiveStandbys(v *View, voters []Voter, timeout time.Duration) []Identity {
 	return f.standbysWhere(voters, func(voter Voter, status standbyStatus) bool {
-		silence := v.Now - max(status.respondedAt, f.leadership.upAt)
-		return !v.leaving(voter) && silence < v.Config.scaledFor(v.peer(voter.Member), timeout)
+		p, respondedAt := v.peer(voter.Member), status.respondedAt
+		if v.Config.TimeoutFor(p) < v.Config.Timeout {
+			// Without writes, a heartbeat counts as a response for all of responseWindow. By then the standby, if it is
+			// only cut off, would have opened an election.
+			respondedAt = min(respondedAt, max(status.flushedAt, p.Heard))
+		}
+		return !v.leaving(voter) && v.Now-max(respondedAt, f.leadership.upAt) < v.Config.scaledFor(p, timeout)
 	})
 }
 

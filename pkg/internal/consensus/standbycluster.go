@@ -120,11 +120,13 @@ func (c *standbyCluster) next(v *View) Action {
 
 // suspicion says why this member wants the leader replaced. It is empty if it does not.
 func (c *standbyCluster) suspicion(v *View) Cause {
-	record, timeout := &c.saved.Record, v.Config.Timeout
+	record := &c.saved.Record
+	p := v.peer(record.Primary.Member)
+	timeout := v.Config.TimeoutFor(p)
 	if len(record.Voters) > 2 && v.count(record.Voters, anyPeer) == 0 {
-		timeout *= isolationFactor
+		timeout = isolationFactor * v.Config.Timeout
 	}
-	switch p := v.peer(record.Primary.Member); {
+	switch {
 	case record.Primary.Member == c.saved.Self.Member, p != nil && p.Self != record.Primary:
 		return CauseSilent // it came back on another volume
 	case p == nil || p.Heard < c.winnerKnownAt && !p.Gone:

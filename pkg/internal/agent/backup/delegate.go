@@ -75,8 +75,8 @@ func (p *primary) delegate(ctx context.Context, client *pgbackrest.Client, membe
 	grant.awaitUnused()
 
 	if _, refused := errors.AsType[*agentapi.RefusedError](err); err != nil && !refused {
-		// A standby that is cut off stops once it has not heard this primary for the detection timeout.
-		syncutil.Sleep(ctx, 2*in.DetectionTimeout())
+		// A standby that is cut off stops once it has not heard this primary for the silence timeout, at the latest.
+		syncutil.Sleep(ctx, 2*in.SilenceTimeout())
 	}
 	if end.Failure != "" {
 		return errors.New(end.Failure)

@@ -24,11 +24,11 @@ func (in Inputs) Tokens() agentapi.Tokens {
 
 // SilenceTimeout is how long a member may be silent before it counts as failed.
 func (in Inputs) SilenceTimeout() time.Duration {
-	return consensus.SilenceTimeout(in.DetectionTimeout())
+	return consensus.SilenceTimeout(in.UnreachableTimeout())
 }
 
-// DetectionTimeout is the same for a member that cannot be reached at all. It is never longer.
-func (in Inputs) DetectionTimeout() time.Duration {
+// UnreachableTimeout is the same for a member that cannot be reached at all. It is never longer.
+func (in Inputs) UnreachableTimeout() time.Duration {
 	return time.Duration(in.Config.DetectionTimeoutSeconds) * time.Second
 }
 
@@ -41,7 +41,7 @@ func (in Inputs) PreloadLibraries() string {
 func (in Inputs) Consensus() consensus.Config {
 	c := consensus.Config{
 		Required: in.Config.Required, MayInitialize: in.Config.MayInitialize,
-		Timeout: in.SilenceTimeout(), UnreachableTimeout: in.DetectionTimeout(),
+		Timeout: in.SilenceTimeout(), UnreachableTimeout: in.UnreachableTimeout(),
 		Major: in.Config.MajorVersion, Zones: map[string]string{}, Nodes: map[string]string{},
 	}
 	for _, member := range in.Config.Members {

@@ -38,7 +38,7 @@ type Set struct {
 	wake   syncutil.Signal
 	log    *slog.Logger
 	// answers is one probe of an address.
-	answers func(context.Context, string) bool
+	answers func(address string) bool
 
 	mu       sync.Mutex
 	byMember map[string]*peer
@@ -61,9 +61,8 @@ type peer struct {
 
 // New returns an empty set, which raises wake when a peer appears, disappears or changes its heartbeat.
 func New(self agentapi.Listener, inputs config.Reader, now func() consensus.Time, wake syncutil.Signal, log *slog.Logger) *Set {
-	return &Set{
-		self: self, inputs: inputs, now: now, wake: wake, log: log, answers: acceptsConnection, byMember: map[string]*peer{},
-	}
+	answers := func(address string) bool { return !connectionFails(agentapi.Address(address), probeTimeout) }
+	return &Set{self: self, inputs: inputs, now: now, wake: wake, log: log, answers: answers, byMember: map[string]*peer{}}
 }
 
 // ListenTo listens to exactly the given members, until ctx ends.
@@ -101,7 +100,7 @@ func (s *Set) View() (view []consensus.Peer) {
 // Hears reports whether p was heard within the detection timeout.
 func (s *Set) Hears(p consensus.Peer) bool {
 	in := s.inputs.Get()
-	timeouts := consensus.Config{Timeout: in.SilenceTimeout(), UnreachableTimeout: in.DetectionTimeout()}
+	timeouts := consensus.Config{Timeout: in.SilenceTimeout(), UnreachableTimeout: in.UnreachableTimeout()}
 	return p.Audible(s.now(), timeouts.TimeoutFor(&p))
 }
 

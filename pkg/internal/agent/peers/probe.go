@@ -2,12 +2,10 @@ package peers
 
 import (
 	"context"
-	"net"
 	"time"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agent/snapshot"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/syncutil"
-	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 )
 
 // A probe opens a TCP connection and closes it. The peer's kernel answers that without its agent, so a probe tells a lost
@@ -16,14 +14,14 @@ const (
 	// probeAfter is the silence that starts the probes: one heartbeat is clearly late.
 	probeAfter   = snapshot.HeartbeatInterval + 100*time.Millisecond
 	probeTimeout = 150 * time.Millisecond
-	// failedProbes in a row make a peer unreachable. One may fail by a lost packet, or because this agent was held up.
+	// failedProbes in a row make a peer unreachable. One may fail by a lost packet.
 	failedProbes = 2
 )
 
 // startProbes probes a peer whose heartbeat is late, if the detection timeout is short enough for the result to matter.
 // It stops once the peer is heard, or has been silent for so long that it counts as failed anyway.
 func (s *Set) startProbes(ctx context.Context, p *peer) {
-	if in := s.inputs.Get(); in.DetectionTimeout() == in.SilenceTimeout() {
+	if in := s.inputs.Get(); in.UnreachableTimeout() == in.SilenceTimeout() {
 		return
 	}
 	s.mu.Lock()
@@ -35,7 +33,7 @@ func (s *Set) startProbes(ctx context.Context, p *peer) {
 	p.probes = time.AfterFunc(probeAfter, func() {
 		for failed := 0; s.now()-last.Heard < s.inputs.Get().SilenceTimeout(); {
 			next := time.Now().Add(probeTimeout)
-			if failed++; s.answers(ctx, last.Address) {
+			if failed++; s.answers(last.Address) {
 				failed = 0
 			}
 			if !s.noteProbe(p, last.Heard, failed >= failedProbes) || !syncutil.Sleep(ctx, time.Until(next)) {
@@ -57,12 +55,4 @@ func (s *Set) noteProbe(p *peer, heard time.Duration, unreachable bool) bool {
 		s.wake.Raise()
 	}
 	return true
-}
-
-func acceptsConnection(ctx context.Context, address string) bool {
-	conn, err := (&net.Dialer{Timeout: probeTimeout}).DialContext(ctx, "tcp", agentapi.Address(address))
-	if err == nil {
-		_ = conn.Close() // nothing was sent
-	}
-	return err == nil
 }

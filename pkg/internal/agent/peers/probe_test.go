@@ -1,7 +1,6 @@
 package peers
 
 import (
-	"context"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -33,7 +32,7 @@ func TestProbesTellALostNodeFromASlowAgent(t *testing.T) {
 				began, p := time.Now(), &peer{}
 				set := New(agentapi.Listener{}, &inputs, func() time.Duration { return time.Since(began) }, syncutil.NewSignal(), nil)
 				var probes atomic.Int32
-				set.byMember["b"], set.answers = p, func(context.Context, string) bool { return tc.answers(probes.Add(1)) }
+				set.byMember["b"], set.answers = p, func(string) bool { return tc.answers(probes.Add(1)) }
 				beat := func() {
 					set.receive(p, "127.0.0.1", &agentapi.Heartbeat{})
 					set.startProbes(t.Context(), p)

@@ -45,5 +45,11 @@ func TestShortDetectionTimeout(t *testing.T) {
 			w.commitsResume(timeout, 1)
 			w.recovers()
 		},
+		"a standby cluster replaces its lost leader as soon": func(w *world) {
+			leader := w.startStandbyCluster(3)
+			w.detectInOneSecond()
+			leader.powerOff(forever)
+			w.within(timeout-700*time.Millisecond, "another member leads", func() bool { return w.record().Primary.Member != leader.name })
+		},
 	}.test(t)
 }
