@@ -51,12 +51,15 @@ func (c *Client) MayHavePrimaryLabel(wasPrimary bool) bool {
 // notePod takes a version of a pod, from a watch or from the answer to a patch. It is nil if the pod is gone.
 func (c *Client) notePod(member string, pod *corev1.Pod) {
 	var now, before podState
-	var known bool
 	if pod != nil {
 		now = stateOf(pod)
 	}
 	c.pods.Update(func(pods *map[string]podState) bool {
+		var known bool
 		before, known = (*pods)[member]
+		if known && now.endpoint() != before.endpoint() { // before SyncLabels wakes, which times its next write by this
+			c.serviceChanges.Change(func(changes *serviceChanges) { *changes = changes.with(time.Now()) })
+		}
 		next := map[string]podState{}
 		maps.Copy(next, *pods)
 		if next[member] = now; pod == nil {
@@ -65,9 +68,6 @@ func (c *Client) notePod(member string, pod *corev1.Pod) {
 		*pods = next
 		return now != before || !known
 	})
-	if known && now.endpoint() != before.endpoint() {
-		c.serviceChanges.Change(func(changes *serviceChanges) { *changes = changes.with(time.Now()) })
-	}
 	if now.address != before.address && now.address != "" {
 		c.onAddress(member, now.address)
 	}
