@@ -91,6 +91,7 @@ e2e: lab-deps ## Run the end-to-end tests (as root; E2E_FLAGS)
 	$(WITH_LAB) bin/lab exec -- go test -tags lab -count=1 -v -timeout 45m ./test/e2e $(E2E_FLAGS)
 
 e2e-slow: lab-deps ## Run them with the slow ones too (as root; E2E_FLAGS)
+	hack/release-modules.sh
 	$(WITH_LAB) --image patroni --image postgres-15 bin/lab exec -- go test -tags lab,slow -count=1 -v -timeout 2h ./test/e2e $(E2E_FLAGS)
 
 e2e-versions: lab-deps ## Run the core and an upgrade on each version of PostgreSQL (as root; VERSIONS, E2E_FLAGS)

@@ -6,7 +6,8 @@ cd "$(dirname "$0")/.."
 export CGO_ENABLED=0
 
 # The commits of releases. One that is not listed is found by its tag.
-declare -A commits=([v0.1.0]=7ca7cddf7a3856ad79d761e74dcdb2ae3c4c98c1)
+declare -A commits
+while read -r release commit; do commits[$release]=$commit; done <hack/releases.txt
 
 module=$(go list -m)
 apidiff=$PWD/bin/tools/apidiff
@@ -30,7 +31,7 @@ for frozen in test/testdata/releases/v*; do
   release=${frozen##*/}
   commit=$(git rev-parse --quiet --verify "${commits[$release]:-refs/tags/$release}^{commit}") || {
     echo "Cannot compare with $release, because this clone lacks its commit." \
-      "Fetch the whole history with its tags, or list the commit in hack/apidiff.sh" >&2
+      "Fetch the whole history with its tags, or list the commit in hack/releases.txt" >&2
     exit 1
   }
   mkdir "$work/$release"

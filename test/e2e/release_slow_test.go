@@ -3,18 +3,22 @@
 package e2e
 
 import (
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/test/framework/harness"
 )
 
-// releases are the commits of the versions that users may upgrade from.
-var releases = map[string]string{"v0.1.0": "7ca7cddf7a3856ad79d761e74dcdb2ae3c4c98c1"}
-
 // This replaces the operator and the CRDs, so it does not run in parallel with others.
 func TestUpgradeFromEachRelease(t *testing.T) {
-	for version, commit := range releases {
+	releases, err := os.ReadFile("../../hack/releases.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(releases)) {
+		version, commit, _ := strings.Cut(strings.TrimSpace(line), " ")
 		t.Run(version, func(t *testing.T) { upgradeFromRelease(t, version, commit) })
 	}
 }
