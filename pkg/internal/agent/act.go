@@ -172,12 +172,8 @@ func (a *agent) provideData(ctx context.Context, action consensus.Action, outcom
 	case consensus.Initialize:
 		*outcome, err = a.bootstrapper(saved).Run(ctx)
 	case consensus.PrepareCopy:
-		prepare := a.db.Prepare
-		if action.ForRewind {
-			prepare = a.db.PrepareRewind
-		}
 		if err = a.relay.SetUpstream(action.From); err == nil {
-			err = prepare(ctx, primaryAt(action.From))
+			err = a.db.Prepare(ctx, primaryAt(action.From))
 		}
 	case consensus.Clone:
 		a.server.ResetFailures()

@@ -18,12 +18,8 @@ type (
 	// Initialize erases the data directory and makes or restores a database there. It yields the system ID, and
 	// the timeline.
 	Initialize struct{}
-	// PrepareCopy checks that the upstream is that term's primary, and prepares it to be copied. ForRewind
-	// can spare it a checkpoint.
-	PrepareCopy struct {
-		From      Upstream
-		ForRewind bool
-	}
+	// PrepareCopy checks that the upstream is that term's primary, and prepares it to be copied.
+	PrepareCopy struct{ From Upstream }
 	// Rewind undoes what the upstream does not have. It ends in ErrUnchanged if it touched nothing.
 	Rewind struct{ From Upstream }
 	// Clone replaces the data directory with a copy of the upstream's data. With KeepOld, the directory first becomes the

@@ -54,7 +54,7 @@ func (r *replica) beginRebuild(v *View, winner *Peer, method rebuildMethod) Acti
 		return nil
 	}
 	r.rebuild.method = method
-	return PrepareCopy{From: r.upstream(winner), ForRewind: method == byRewind}
+	return PrepareCopy{From: r.upstream(winner)}
 }
 
 // isRebuilding reports whether this member has no data that it could start on, or is about to replace it.

@@ -69,19 +69,12 @@ func (in Instance) copyConninfo(source Source) string {
 	return in.libpq(source.Host, unprivileged, Settings{"application_name": "howdah_copy", "target_session_attrs": "primary"})
 }
 
-// Prepare checks that source is the right primary and has this member's slot, and makes a checkpoint there, from
-// which a standby's base backup can start.
+// Prepare checks that source is the right primary and has this member's slot, and makes a checkpoint there, from which a
+// standby's base backup can start.
+//
+// A rewind needs that checkpoint in every version. Without it, replay would begin at the last restartpoint that the source
+// made as a standby. No slot retains that WAL, so the checkpoint that follows a promotion could remove it halfway through.
 func (in Instance) Prepare(ctx context.Context, source Source) error {
-	return in.prepare(ctx, source, true)
-}
-
-// PrepareRewind is Prepare for Rewind. A checkpoint syncs each changed file, so it makes one only where pg_rewind takes
-// the source's timeline from the last checkpoint.
-func (in Instance) PrepareRewind(ctx context.Context, source Source) error {
-	return in.prepare(ctx, source, in.Version.Major < 16)
-}
-
-func (in Instance) prepare(ctx context.Context, source Source, checkpoint bool) error {
 	if source.Relayed {
 		return in.prepareRelayed(ctx, source)
 	}
@@ -111,9 +104,6 @@ func (in Instance) prepare(ctx context.Context, source Source, checkpoint bool) 
 	}
 	if !ready {
 		return errors.New("the source is not a primary with a slot for this member")
-	}
-	if !checkpoint {
-		return nil
 	}
 	return session.exec(ctx, "CHECKPOINT")
 }

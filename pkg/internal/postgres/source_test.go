@@ -55,7 +55,7 @@ func TestPromotionOntoASkippedTimeline(t *testing.T) {
 			t.Errorf("the follower is %+v, %v", got, err)
 		}
 
-		must(t, old.PrepareRewind(t.Context(), source))
+		must(t, old.Prepare(t.Context(), source))
 		if changed, err := old.Rewind(t.Context(), source); !changed || err != nil {
 			t.Fatalf("rewinding: changed %t, %v", changed, err)
 		}
