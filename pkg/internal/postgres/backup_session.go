@@ -24,6 +24,8 @@ type BaseBackup struct {
 	data      DataDir
 	start     uint64
 	checksums bool
+	// listed has the paths of the backup's files. Nothing else can be read.
+	listed map[string]bool
 
 	mu      sync.Mutex
 	session *Session
@@ -35,7 +37,7 @@ func (in Instance) StartBaseBackup(ctx context.Context, request agentapi.CloneRe
 	if err != nil {
 		return nil, agentapi.CloneStart{}, err
 	}
-	b := &BaseBackup{data: in.Data, session: session}
+	b := &BaseBackup{data: in.Data, session: session, listed: map[string]bool{}}
 	var files []agentapi.CloneFile
 	if err = b.begin(ctx, request); err == nil {
 		files, err = in.backupFiles()
@@ -43,6 +45,9 @@ func (in Instance) StartBaseBackup(ctx context.Context, request agentapi.CloneRe
 	if err != nil {
 		b.Close()
 		return nil, agentapi.CloneStart{}, err
+	}
+	for _, file := range files {
+		b.listed[file.Path] = !file.Dir && file.Link == ""
 	}
 	return b, agentapi.CloneStart{LSN: b.start, Files: files}, nil
 }
@@ -81,6 +86,9 @@ func (b *BaseBackup) begin(ctx context.Context, request agentapi.CloneRequest) e
 // Send answers a request for parts of its files.
 func (b *BaseBackup) Send(ctx context.Context, to io.Writer, request agentapi.CloneRead) error {
 	return filesync.Send(ctx, to, request, func(name string) (filesync.File, error) {
+		if !b.listed[name] {
+			return nil, fmt.Errorf("%q is not a file of the base backup", name)
+		}
 		file, err := os.Open(b.data.path(name))
 		if err != nil {
 			return nil, err

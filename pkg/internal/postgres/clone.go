@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -30,8 +31,8 @@ type FileSource struct {
 	Standby bool
 }
 
-// checkpointPatience is how many times the usual timeout a backup may take to start. Its checkpoint shows no progress.
-const checkpointPatience = 10
+// checkpointTimeouts is how many times the usual timeout a backup may take to start. Its checkpoint shows no progress.
+const checkpointTimeouts = 10
 
 // cloneStreams is at least 4, since a stream mostly waits for a disk or the network.
 func cloneStreams() int { return min(max(system.Processors(), 4), 8) }
@@ -39,16 +40,22 @@ func cloneStreams() int { return min(max(system.Processors(), 4), 8) }
 // CloneFiles makes the data directory a base backup of from, with the primary's WAL. It copies only what the directory
 // lacks, so it also resumes an attempt that failed. After errors.ErrUnsupported nothing has changed, and Clone may work.
 func (in Instance) CloneFiles(ctx context.Context, primary Source, from FileSource) (filesync.Totals, error) {
+	// This is opened first, since it then learns of every failed write, even one that another process has been told of.
+	volume, err := os.Open(filepath.Dir(string(in.Data)))
+	if err != nil {
+		return filesync.Totals{}, err
+	}
+	defer func() { _ = volume.Close() }()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	stall := time.AfterFunc(checkpointPatience*primary.Timeout, func() { cancel(errors.New("the copy made no progress")) })
+	stall := time.AfterFunc(checkpointTimeouts*primary.Timeout, func() { cancel(errors.New("the copy made no progress")) })
 	defer stall.Stop()
 	totals, end, err := in.copyBackup(ctx, primary, from, func() { stall.Reset(primary.Timeout) })
 	if err != nil {
 		return totals, cmp.Or(context.Cause(ctx), err)
 	}
 	stall.Stop()
-	if err := in.Data.completeBackup(end); err != nil {
+	if err := in.Data.completeBackup(volume, end); err != nil {
 		return totals, err
 	}
 	return totals, in.acceptCopy(ctx, primary)
@@ -128,11 +135,11 @@ func (s *walStream) await(ctx context.Context, lsn uint64, progress func()) erro
 
 // completeBackup writes the control file once all else is durable. Until then, no program takes the directory for a
 // database.
-func (d DataDir) completeBackup(end agentapi.CloneEnd) error {
+func (d DataDir) completeBackup(volume *os.File, end agentapi.CloneEnd) error {
 	if err := os.WriteFile(d.path(labelPath), []byte(end.Label), 0o600); err != nil {
 		return err
 	}
-	if err := d.Sync(); err != nil {
+	if err := system.SyncFS(volume); err != nil {
 		return err
 	}
 	return system.WritePrivate(d.path(controlPath), end.Control)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/system"
@@ -23,6 +24,9 @@ func (in Instance) tablespacesAmong(files []agentapi.CloneFile) (map[string]stri
 			return nil, fmt.Errorf("the tablespace at %s is not on the volume: %w", file.Link, errors.ErrUnsupported)
 		}
 		location := filepath.Join(volume, file.Link)
+		if strings.HasPrefix(location+"/", string(in.Data)+"/") { // its files are listed twice, and by different rules
+			return nil, fmt.Errorf("the tablespace at %s is inside the data directory: %w", location, errors.ErrUnsupported)
+		}
 		if in.Data.othersUse(location) {
 			return nil, fmt.Errorf("another data directory has a tablespace at %s: %w", location, errors.ErrUnsupported)
 		}

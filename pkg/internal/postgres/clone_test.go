@@ -130,6 +130,23 @@ func TestCloneFiles(t *testing.T) {
 	})
 }
 
+func TestBaseBackupServesOnlyItsOwnFiles(t *testing.T) {
+	t.Parallel()
+	primary := newNode(t, releases["18"]).start(false)
+	must(t, os.Symlink(primary.RunDir, primary.Data.path("link")))
+	source := primary.source()
+	backup, _, err := primary.StartBaseBackup(t.Context(), agentapi.CloneRequest{SystemID: source.SystemID, Timeline: source.Timeline})
+	must(t, err)
+	defer backup.Close()
+	read := func(name string) error {
+		return backup.Send(t.Context(), io.Discard, agentapi.CloneRead{Key: make([]byte, 32), Parts: []agentapi.ClonePart{{Path: name}}})
+	}
+	must(t, read("PG_VERSION"))
+	for _, name := range []string{"link/pgpass", "postmaster.opts", "base"} {
+		wantError(t, read(name), "is not a file of the base backup")
+	}
+}
+
 // silentFiles never answers a request for files.
 type silentFiles struct{ localFiles }
 
@@ -162,6 +179,13 @@ func TestCloneFilesRefusals(t *testing.T) {
 	must(t, os.Mkdir(elsewhere, 0o700))
 	primary.sql("CREATE TABLESPACE space LOCATION '" + elsewhere + "'")
 	if err := refused(source, files, "is not on the volume"); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("pg_basebackup would not be tried after %v", err)
+	}
+	primary.sql("DROP TABLESPACE space")
+
+	must(t, os.Mkdir(primary.Data.path("inside"), 0o700))
+	primary.sql("CREATE TABLESPACE space LOCATION '" + primary.Data.path("inside") + "'")
+	if err := refused(source, files, "is inside the data directory"); !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("pg_basebackup would not be tried after %v", err)
 	}
 	primary.sql("DROP TABLESPACE space")
