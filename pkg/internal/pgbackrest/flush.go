@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 	"github.com/howdah-operator/howdah/pkg/internal/process"
 	"github.com/howdah-operator/howdah/pkg/internal/system"
 )
@@ -19,16 +20,19 @@ const flushInterval = 250 * time.Millisecond
 
 // flushingInBulk calls write with a client that does not wait for the disk after each file, and then makes all that it
 // wrote durable. A database can have 100,000 files, and pgBackRest has no option for this.
+//
+// Until it returns, a crash can leave any part of the files, even pg_control without the rest. So the caller must not take
+// their presence for a complete restore.
 func (c *Client) flushingInBulk(ctx context.Context, write func(*Client) error) error {
-	if !system.SyncFSReportsErrors() {
-		return write(c)
-	}
 	// This is opened first, since it then learns of every later error, even one that another process has been told of.
 	volume, err := os.Open(filepath.Dir(c.host.Data))
 	if err != nil {
 		return err
 	}
 	defer func() { _ = volume.Close() }()
+	if !system.SyncFSReplacesFsync(volume) {
+		return write(c)
+	}
 	written := make(chan error, 1)
 	go func() {
 		written <- write(c.startingWith(func(cmd *exec.Cmd) (child *process.Child, err error) {
@@ -53,24 +57,5 @@ func (c *Client) flushingInBulk(ctx context.Context, write func(*Client) error) 
 	if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 		return err
 	}
-	return flushTablespaces(c.host.Data)
-}
-
-// flushTablespaces is for those that lie on another volume.
-func flushTablespaces(data string) error {
-	dir := filepath.Join(data, "pg_tblspc")
-	links, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	for _, link := range links {
-		location, err := os.Open(filepath.Join(dir, link.Name()))
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(system.SyncFS(location), location.Close()); err != nil {
-			return fmt.Errorf("writing to tablespace %s: %w", link.Name(), err)
-		}
-	}
-	return nil
+	return postgres.DataDir(c.host.Data).Sync() // a tablespace may lie on another volume
 }

@@ -47,9 +47,22 @@ func (d DataDir) Size() (bytes uint64, err error) {
 // DropSlot deletes a slot of a stopped server. SQL cannot drop one that was once synchronized from a primary.
 func (d DataDir) DropSlot(name string) error { return os.RemoveAll(d.path("pg_replslot", name)) }
 
-// Sync makes the whole filesystem of the directory durable, which is far quicker than doing so file by file.
+// Sync makes the whole filesystem of the directory durable, which is far quicker than doing so file by file. It does the
+// same for each tablespace that lies off the volume.
 func (d DataDir) Sync() error {
-	dir, err := os.Open(filepath.Dir(string(d)))
+	for _, location := range d.tablespaces() {
+		if d.onVolume(location) {
+			continue
+		}
+		if err := syncFilesystem(location); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("writing to a tablespace: %w", err)
+		}
+	}
+	return syncFilesystem(filepath.Dir(string(d)))
+}
+
+func syncFilesystem(path string) error {
+	dir, err := os.Open(path)
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,18 @@ func (n *node) addTablespace() (location string) {
 	return location
 }
 
+// A location that cannot be opened shows whether Sync goes there.
+func TestSyncReachesATablespaceOffTheVolume(t *testing.T) {
+	data, location := DataDir(filepath.Join(t.TempDir(), "pgdata")), filepath.Join(t.TempDir(), "elsewhere")
+	must(t, os.MkdirAll(data.path("pg_tblspc"), 0o700))
+	must(t, os.Symlink(location, data.path("pg_tblspc", "16384")))
+	must(t, data.Sync()) // nothing has been written where there is no directory
+	must(t, os.Symlink(location, location))
+	if data.Sync() == nil {
+		t.Error("the tablespace was left out")
+	}
+}
+
 func TestTablespaceGoesWithItsDataDirectory(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
 		n := newNode(t, r).start(false)

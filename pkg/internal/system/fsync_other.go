@@ -2,8 +2,10 @@
 
 package system
 
-// SyncFSReportsErrors is true only on Linux.
-func SyncFSReportsErrors() bool { return false }
+import "os"
+
+// SyncFSReplacesFsync is true only on Linux.
+func SyncFSReplacesFsync(*os.File) bool { return false }
 
 // WithoutFsync only calls start.
 func WithoutFsync(start func()) { start() }
