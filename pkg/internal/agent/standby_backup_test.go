@@ -53,6 +53,7 @@ func TestBackupsOnStandbys(t *testing.T) {
 	// This is a change that the primary has written before the backup lists its files, and the standby only afterwards.
 	const late = "volume/pgdata/pg_multixact/late"
 	writeFiles(t, primary.dir, map[string][]byte{late: []byte("new")})
+	writeFiles(t, z.dir, map[string][]byte{late: []byte("new")})
 	writeFiles(t, a.dir, map[string][]byte{late: []byte("old")})
 	takenBy(primary.backUp("first", agentapi.BackupFull), a, true)
 	writeFiles(t, a.dir, map[string][]byte{late: []byte("new")})
@@ -89,7 +90,23 @@ func TestBackupsOnStandbys(t *testing.T) {
 	resume = primary.stallBackup(lost, "fourth")
 	lost.kill()
 	resume()
-	takenBy(primary.backUp("fourth", agentapi.BackupIncremental), primary, false)
+	fourth := primary.backUp("fourth", agentapi.BackupIncremental)
+	if takenBy(fourth, primary, false); !fourth.Damaged {
+		t.Errorf("the page that is damaged on the new primary was not found: %+v", fourth)
+	}
+
+	// The other standby's backup does not inherit that page, and the primary goes on reporting it.
+	if fifth := primary.backUp("fifth", agentapi.BackupIncremental); !fifth.FromStandby || fifth.Damaged {
+		t.Errorf("want a sound backup from a standby, and got %+v", fifth)
+	}
+	eventually(t, func() error {
+		status, err := primary.client().Status(t.Context())
+		report := status.Report.Backup
+		if err == nil && (report.LastBackup.Name != "fifth" || report.DamagedBackup == nil || report.DamagedBackup.Name != "fourth") {
+			return fmt.Errorf("the last backup is %+v, and the damaged one %+v", report.LastBackup, report.DamagedBackup)
+		}
+		return err
+	})
 	c.sql(primary.superuser(), fmt.Sprintf(addOrigins, 41, 70))
 	c.write(primary.app())
 	primary.flush()

@@ -163,6 +163,8 @@ type BackupReport struct {
 	LastBackup *BaseBackup      `json:"lastBackup,omitempty"`
 	// NeedsBackup is set while the present state cannot be restored: there is no backup, or WAL is missing since the last.
 	NeedsBackup bool `json:"needsBackup,omitempty"`
+	// DamagedBackup found damaged pages on a member that has neither been rebuilt nor taken a sound backup since.
+	DamagedBackup *BaseBackup `json:"damagedBackup,omitempty"`
 	// Running is the ID of the backup that is being taken.
 	Running string `json:"running,omitempty"`
 }

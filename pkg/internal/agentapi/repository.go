@@ -117,9 +117,11 @@ type BaseBackup struct {
 	StoredBytes   int64 `json:"storedBytes"`
 	// Damaged is set if pages of the database failed their checksums while they were copied.
 	Damaged bool `json:"damaged,omitempty"`
-	// Member is the one whose files were copied. Release v0.1.0 did not store it, and always copied the primary's.
-	Member      string `json:"member,omitempty"`
-	FromStandby bool   `json:"fromStandby,omitempty"`
+	// Member is the one whose files were copied, from Volume. Release v0.1.0 stored neither, and always copied the
+	// primary's.
+	Member      string             `json:"member,omitempty"`
+	Volume      consensus.Identity `json:"volume,omitempty"`
+	FromStandby bool               `json:"fromStandby,omitempty"`
 }
 
 // RecoveryWindow is a period within which a point-in-time restore can reach any moment.

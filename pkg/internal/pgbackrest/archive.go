@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
@@ -34,6 +35,7 @@ const (
 	noteName      = "howdah-name"
 	noteLibraries = "howdah-libraries"
 	noteMember    = "howdah-member"
+	noteVolume    = "howdah-volume"
 	noteStandby   = "howdah-standby"
 )
 
@@ -134,7 +136,8 @@ func (s stanzaInfo) archive() (archive Archive, err error) {
 			Started: time.Unix(b.Timestamp.Start, 0).UTC(), Finished: time.Unix(b.Timestamp.Stop+1, 0).UTC(),
 			Timeline: first.Timeline, StartLSN: LSN(start), StopLSN: LSN(stop),
 			DatabaseBytes: b.Info.Size, StoredBytes: b.Info.Repository.Delta, Damaged: b.Error,
-			Member: b.Annotation[noteMember], FromStandby: b.Annotation[noteStandby] != "",
+			Member: b.Annotation[noteMember], Volume: consensus.Identity(b.Annotation[noteVolume]),
+			FromStandby: b.Annotation[noteStandby] != "",
 		})
 	}
 	return archive, nil

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
@@ -19,8 +20,9 @@ type BackupOptions struct {
 	// RetentionDays is how far back a restore must still be able to go afterwards. With 0 nothing expires.
 	RetentionDays int32
 	Libraries     string
-	// Member names this member, and AllottedCPUs is as in Resources.
+	// Member and Volume identify this member, and AllottedCPUs is as in Resources.
 	Member       string
+	Volume       consensus.Identity
 	AllottedCPUs int
 	// Checksums has an incremental backup find changed files by their content, and not by their time.
 	Checksums bool
@@ -47,7 +49,10 @@ func (c *Client) BackUp(ctx context.Context, id string, options BackupOptions, p
 	} else {
 		args = append(args, "--no-expire-auto")
 	}
-	notes := map[string]string{noteID: options.ID, noteName: options.Name, noteLibraries: options.Libraries, noteMember: options.Member}
+	notes := map[string]string{
+		noteID: options.ID, noteName: options.Name, noteLibraries: options.Libraries,
+		noteMember: options.Member, noteVolume: string(options.Volume),
+	}
 	for note, value := range notes {
 		if value != "" {
 			args = append(args, "--annotation="+note+"="+value)

@@ -22,8 +22,8 @@ func (p *primary) backUp(ctx context.Context, client *pgbackrest.Client, listing
 	if n := len(listing.Backups); n > 0 {
 		last = listing.Backups[n-1]
 	}
-	options.Checksums = needsChecksums(options.Kind, last)
 	heartbeat := p.snapshots.Get().Heartbeat // a primary that serves has one
+	options.Checksums = needsChecksums(options.Kind, last, heartbeat.Record.Voters)
 	for _, member := range standbysFor(heartbeat, p.name, last) {
 		err := p.delegate(ctx, client, member, heartbeat.Addresses[member], options)
 		if err == nil {
@@ -45,7 +45,7 @@ func (p *primary) backUp(ctx context.Context, client *pgbackrest.Client, listing
 		}
 		break // the attempt may have taken hours, and the primary is the likeliest to succeed
 	}
-	options.Member, options.AllottedCPUs = heartbeat.Self.Member, p.allottedCPUs()
+	options.Member, options.Volume, options.AllottedCPUs = heartbeat.Self.Member, heartbeat.Self.ID, p.allottedCPUs()
 	return client.BackUp(ctx, p.archive, options, p.showProgressOf(options.Member))
 }
 

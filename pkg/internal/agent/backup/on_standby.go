@@ -51,7 +51,8 @@ func (a *Archiver) ServeStandbyBackup(w http.ResponseWriter, r *http.Request) {
 	var sent int32
 	err = client.BackUp(ctx, request.Archive, pgbackrest.BackupOptions{
 		ID: request.ID, Name: request.Name, Kind: request.Kind, Libraries: request.Libraries, Checksums: request.Checksums,
-		Member: heartbeat.Self.Member, AllottedCPUs: a.allottedCPUs(), Primary: &pgbackrest.Primary{Data: request.PrimaryData, Dial: dial},
+		Member: heartbeat.Self.Member, Volume: heartbeat.Self.ID, AllottedCPUs: a.allottedCPUs(),
+		Primary: &pgbackrest.Primary{Data: request.PrimaryData, Dial: dial},
 	}, func(percent int32) {
 		if percent > sent {
 			sent = percent

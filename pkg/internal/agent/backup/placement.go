@@ -29,10 +29,30 @@ func standbysFor(heartbeat *agentapi.Heartbeat, repository agentapi.RepositoryNa
 }
 
 // needsChecksums reports whether a backup that builds on last must compare every file's content. pgBackRest otherwise
-// goes by the times of the primary's files. A backup from a standby records those too, but its copy of a file may lack a
-// change that the primary had already written. Only its own WAL makes up for that, and a later backup does not replay it.
-func needsChecksums(kind agentapi.BackupKind, last agentapi.BaseBackup) bool {
-	return kind == agentapi.BackupIncremental && last.FromStandby
+// goes by the times of the primary's files, which is right only if the primary takes both backups:
+//   - A standby's copy of a file may lack a change that the primary had already written. Only that backup's own WAL
+//     makes up for it, and a later backup does not replay that.
+//   - last may not be what pgBackRest builds on. It also finds the backup of a standby that died before it could list it.
+//   - A standby's backup would inherit the primary's damaged pages, and they would be blamed on the standby.
+func needsChecksums(kind agentapi.BackupKind, last agentapi.BaseBackup, voters []consensus.Voter) bool {
+	return kind == agentapi.BackupIncremental && (last.FromStandby || len(voters) > 1)
+}
+
+// damagedBackup returns a backup that found damaged pages on a volume that is still in use, and is the latest from that
+// volume. A sound backup from another member does not repair them. backups are oldest first.
+func damagedBackup(backups []agentapi.BaseBackup, voters []consensus.Voter) *agentapi.BaseBackup {
+	for _, voter := range voters {
+		for i := len(backups) - 1; i >= 0; i-- {
+			if backups[i].Volume != voter.ID {
+				continue
+			}
+			if backups[i].Damaged {
+				return new(backups[i])
+			}
+			break
+		}
+	}
+	return nil
 }
 
 // followsPrimary reports whether a standby's files hold nothing but the WAL of the primary that asks, and that primary is

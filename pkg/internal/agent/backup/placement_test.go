@@ -33,6 +33,43 @@ func TestStandbysFor(t *testing.T) {
 	}
 }
 
+func TestNeedsChecksums(t *testing.T) {
+	alone, two := make([]consensus.Voter, 1), make([]consensus.Voter, 2)
+	for name, tc := range map[string]struct {
+		kind   agentapi.BackupKind
+		last   agentapi.BaseBackup
+		voters []consensus.Voter
+		want   bool
+	}{
+		"a full backup":                   {agentapi.BackupFull, agentapi.BaseBackup{FromStandby: true}, two, false},
+		"a single member":                 {agentapi.BackupIncremental, agentapi.BaseBackup{}, alone, false},
+		"the standby has been removed":    {agentapi.BackupIncremental, agentapi.BaseBackup{FromStandby: true}, alone, true},
+		"a standby's backup may be there": {agentapi.BackupIncremental, agentapi.BaseBackup{}, two, true},
+	} {
+		if got := needsChecksums(tc.kind, tc.last, tc.voters); got != tc.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
+
+func TestDamageIsReportedUntilItsVolumeIsSoundOrGone(t *testing.T) {
+	voters := []consensus.Voter{{Member: "a", ID: "a2"}, {Member: "b", ID: "b1"}}
+	damaged := agentapi.BaseBackup{Label: "damaged", Volume: "b1", Damaged: true}
+	for name, tc := range map[string]struct {
+		backups []agentapi.BaseBackup
+		want    bool
+	}{
+		"the last backup":                 {[]agentapi.BaseBackup{{Volume: "b1"}, damaged}, true},
+		"another member has a sound one":  {[]agentapi.BaseBackup{damaged, {Volume: "a2"}}, true},
+		"the same volume has a sound one": {[]agentapi.BaseBackup{damaged, {Volume: "b1"}}, false},
+		"the member has been rebuilt":     {[]agentapi.BaseBackup{{Member: "a", Volume: "a1", Damaged: true}}, false},
+	} {
+		if got := damagedBackup(tc.backups, voters); (got != nil) != tc.want || tc.want && *got != damaged {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
 func TestTunnelClosesWhenTheStandbyStopsFollowing(t *testing.T) {
 	for name, change := range map[string]func(*agentapi.Status){
 		"":                     func(*agentapi.Status) {},

@@ -116,6 +116,7 @@ func (p *primary) report() agentapi.BackupReport {
 	}
 	if n := len(s.listing.Backups); n > 0 {
 		report.LastBackup = new(s.listing.Backups[n-1])
+		report.DamagedBackup = damagedBackup(s.listing.Backups, p.snapshots.Get().Status.Record.Voters)
 	}
 	return report
 }

@@ -116,9 +116,14 @@ func (s *State) ArchiveProblem(name agentapi.RepositoryName) health.Problem {
 		return primary.ReportedProblem(*said.Problem)
 	case said.Listing == "" && status.LastBackupTime == nil:
 		return health.Waiting(v1alpha1.ReasonBackupPending, "The primary, %s, is opening its archive", primary.Name)
-	case said.LastBackup != nil && said.LastBackup.Damaged && said.LastBackup.FromStandby:
+	case said.DamagedBackup != nil:
+		damaged := said.DamagedBackup
 		return health.Failure(v1alpha1.ReasonPagesDamaged, "Backup %s found pages on member %s whose checksums are wrong. "+
-			"Rebuild that member, and take a full backup", status.LastBackup, said.LastBackup.Member)
+			"Rebuild that member, after a switchover if it is the primary, and take a full backup. If there is no other member, "+
+			"restore an earlier backup", s.backupName(name, said.Archive, damaged.Label, damaged.Name), damaged.Member)
+	case said.LastBackup != nil && said.LastBackup.Damaged && said.LastBackup.Volume != "":
+		return health.Failure(v1alpha1.ReasonPagesDamaged, "Backup %s holds pages from member %s whose checksums are wrong. "+
+			"If you have rebuilt that member, take a full backup", status.LastBackup, said.LastBackup.Member)
 	case said.LastBackup != nil && said.LastBackup.Damaged:
 		return health.Failure(v1alpha1.ReasonPagesDamaged, "Backup %s found pages in the database whose checksums are wrong. "+
 			"Switch over, or restore an earlier backup", status.LastBackup)

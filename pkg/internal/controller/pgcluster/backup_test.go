@@ -212,6 +212,19 @@ func TestHibernationEndsTheWindowUnlessAllWasArchived(t *testing.T) {
 	}
 }
 
+func TestDamagedPagesOutlastASoundBackupFromAnotherMember(t *testing.T) {
+	f := archiving(t)
+	damaged := &agentapi.BaseBackup{Label: "E", Name: "earlier", Member: "shop-main-1", Volume: "old", Damaged: true}
+	f.reportBackup(func(r *agentapi.BackupReport) { r.DamagedBackup = damaged })
+	f.expectBackupCondition("Ready", v1alpha1.ReasonPagesDamaged, "Backup earlier found pages on member shop-main-1")
+	f.reportBackup(func(r *agentapi.BackupReport) { r.DamagedBackup = nil })
+	f.expectBackupCondition("Ready", v1alpha1.ReasonAsExpected, "")
+	f.reportBackup(func(r *agentapi.BackupReport) {
+		r.LastBackup.Member, r.LastBackup.Volume, r.LastBackup.Damaged = damaged.Member, damaged.Volume, true
+	})
+	f.expectBackupCondition("Ready", v1alpha1.ReasonPagesDamaged, "If you have rebuilt that member, take a full backup")
+}
+
 func TestOverdueBackup(t *testing.T) {
 	f := archiving(t)
 	f.advance(3 * time.Hour)
