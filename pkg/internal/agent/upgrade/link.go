@@ -46,14 +46,7 @@ func DeltaHandler(vol volume.Volume) http.Handler {
 
 // Link carries out consensus.LinkUpgrade.
 func (j *Job) Link(ctx context.Context, primary string, saved consensus.Saved) error {
-	// No link may be left for a clone to write through, whether by this try or by one that was cut short.
-	if err := j.db.Erase(ctx); err != nil {
-		return err
-	}
-	if err := j.link(ctx, primary, saved); err != nil {
-		return errors.Join(err, j.db.Erase(context.WithoutCancel(ctx)))
-	}
-	return nil
+	return j.volume.RebuildData(ctx, j.db, func() error { return j.link(ctx, primary, saved) })
 }
 
 func (j *Job) link(ctx context.Context, primary string, saved consensus.Saved) error {

@@ -20,6 +20,18 @@ func (v Volume) ResetData(ctx context.Context, db postgres.Instance) error {
 	return os.Mkdir(string(db.Data), 0o700)
 }
 
+// RebuildData erases the data directory, and calls build to make a new one. If that fails, it erases what was made, which
+// may be hard links to the files of another data directory.
+func (v Volume) RebuildData(ctx context.Context, db postgres.Instance, build func() error) error {
+	if err := db.Erase(ctx); err != nil {
+		return err
+	}
+	if err := build(); err != nil {
+		return errors.Join(err, db.Erase(context.WithoutCancel(ctx)))
+	}
+	return nil
+}
+
 // SetAside moves the data directory to a new name, under which the agent never deletes it.
 func (v Volume) SetAside(ctx context.Context, db postgres.Instance) error {
 	return v.MoveAway(ctx, db, AsidePrefix+time.Now().UTC().Format("20060102T150405.000Z"))
