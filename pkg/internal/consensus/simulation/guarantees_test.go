@@ -228,7 +228,10 @@ func (w *world) lostTooManyVolumes() bool {
 		return w.source.strayWALSpread()
 	}
 	keeps := func(n *node) bool {
-		return n.member != nil && n.volume.saved.Self == r.Fallback.RollbackStandby && !n.volume.saved.Restored
+		// A snapshot from before the first clone can have the rollback standby's identity, and no data. No agent makes a
+		// volume empty again, so this excuses nothing that one has erased.
+		saved := &n.volume.saved
+		return n.member != nil && saved.Self == r.Fallback.RollbackStandby && !saved.Restored && saved.Data != DataEmpty
 	}
 	if r.Fallback != nil && (lost || w.failing.ID == r.Attempt) && !slices.ContainsFunc(w.nodes, keeps) {
 		return true // the old version's volume is lost or has left the cluster, and so is the record or the new version
