@@ -136,11 +136,12 @@ func (u *upgrade) retirePreUpgrade(v *View) (action Action, busy bool) {
 	return u.save(), true
 }
 
-// eraseReleased erases a released directory. After a link it first lets the member serve, since clients are waiting
-// and the directory holds little of its own but WAL.
+// eraseReleased erases a released directory. After a link it waits until clients are served, since the directory holds
+// little of its own but WAL, and erasing takes longer the more WAL and tables it has.
 func (u *upgrade) eraseReleased(v *View) (action Action, busy bool) {
-	saved := &u.saved
-	if saved.PreUpgrade.Linked && saved.Data.startable() && saved.SystemID == saved.Record.SystemID && !v.Server.Admitting {
+	saved, record := &u.saved, &u.saved.Record
+	clientsWait := !v.Server.Admitting || record.Fallback != nil || v.Config.Required && record.CommitsAlone()
+	if saved.PreUpgrade.Linked && saved.Data.startable() && saved.SystemID == record.SystemID && clientsWait {
 		return nil, false
 	}
 	return ErasePreUpgrade{}, true

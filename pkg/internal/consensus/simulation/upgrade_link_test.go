@@ -137,7 +137,29 @@ func TestUpgradeInPlace(t *testing.T) {
 			a.wipe(forever)
 			w.endsOn(15)
 		},
-		"the rollback comes while a standby erases the directory that it has released": func(w *world) {
+		"the old directory is erased once clients are served": func(w *world) {
+			w.start(pick(w, 2, 3), required)
+			for _, n := range w.nodes {
+				n.stallWhen = func(action Action, _ int) bool {
+					if _, erases := action.(ErasePreUpgrade); erases {
+						w.expect("no client waits for "+n.name, w.record().Fallback == nil && !w.record().CommitsAlone())
+					}
+					return false
+				}
+			}
+			w.askUpgrade(false)
+			w.endsOn(16)
+		},
+		"the rollback standby's volume is replaced by an empty snapshot, and the new version does not start": func(w *world) {
+			_, b := w.pair(required)
+			w.askUpgrade(true)
+			w.rollbackStandby()
+			b.restoreAsNewVolume(volume{saved: Saved{Self: b.volume.saved.Self, Data: DataEmpty}}, second)
+			w.heal()
+			w.run(time.Minute)
+			w.expect("nobody rolls back without the data", w.record().Fallback != nil && w.lostTooManyVolumes())
+		},
+		"the rollback comes after a standby has written to the directory that it has released": func(w *world) {
 			a, b, c := w.trio(required)
 			stallAt(a, 0, func(u UpdateLease) bool { return u.From.Record.Fallback != nil && u.To.Fallback == nil })
 			w.askUpgrade(false)
@@ -145,9 +167,9 @@ func TestUpgradeInPlace(t *testing.T) {
 			if w.rollbackStandby() == b {
 				spare = c
 			}
-			stallAt[ErasePreUpgrade](spare, 0, nil)
-			spare.stalls()
-			w.run(2 * second)
+			w.within(10*second, "it follows the new primary", func() bool {
+				return spare.volume.preUpgrade != nil && spare.volume.preUpgrade.garbage
+			})
 			spare.powerOff(forever)
 			a.wipe(forever)
 			w.within(time.Minute, "the upgrade is rolled back", func() bool { return w.record().Major == 15 })
