@@ -8909,6 +8909,15 @@ spec:
                     maximum: 2147483647
                     minimum: -2147483648
                     type: integer
+                  logicalSlots:
+                    description: LogicalSlots are the logical replication slots that
+                      the upgrade has to keep. They are listed while it is under way.
+                    items:
+                      maxLength: 1024
+                      type: string
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
                   phase:
                     description: Phase is Checking, Blocked, Waiting, Preparing, Upgrading,
                       Finishing, Completed or Failed.
@@ -8941,8 +8950,8 @@ spec:
                     type: integer
                   warnings:
                     description: |-
-                      Warnings are what pg_upgrade warns of, in the check and then in the upgrade. They do not stop it, and they stay
-                      until the next upgrade.
+                      Warnings are what pg_upgrade warns of, in the check and then in the upgrade, and the logical slots that were lost.
+                      They do not stop the upgrade, and they stay until the next one.
                     items:
                       description: Problem is something that an administrator may
                         have to fix.

@@ -41,8 +41,13 @@ type UpgradeStatus struct {
 	// +optional
 	Problem *Problem `json:"problem,omitempty"`
 
-	// Warnings are what pg_upgrade warns of, in the check and then in the upgrade. They do not stop it, and they stay
-	// until the next upgrade.
+	// LogicalSlots are the logical replication slots that the upgrade has to keep. They are listed while it is under way.
+	// +optional
+	// +listType=atomic
+	LogicalSlots []string `json:"logicalSlots,omitempty"`
+
+	// Warnings are what pg_upgrade warns of, in the check and then in the upgrade, and the logical slots that were lost.
+	// They do not stop the upgrade, and they stay until the next one.
 	// +optional
 	// +listType=atomic
 	Warnings []Problem `json:"warnings,omitempty"`

@@ -2405,6 +2405,11 @@ func (in *UpgradeStatus) DeepCopyInto(out *UpgradeStatus) {
 		*out = new(Problem)
 		**out = **in
 	}
+	if in.LogicalSlots != nil {
+		in, out := &in.LogicalSlots, &out.LogicalSlots
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.Warnings != nil {
 		in, out := &in.Warnings, &out.Warnings
 		*out = make([]Problem, len(*in))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/internal/agent/bootstrap"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/snapshot"
+	"github.com/howdah-operator/howdah/pkg/internal/agent/upgrade"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 	"github.com/howdah-operator/howdah/pkg/internal/version"
@@ -75,6 +76,9 @@ func (a *agent) report(view consensus.View, plan consensus.Plan) agentapi.Report
 	r.SecondBackup = a.archiver.SecondReport()
 	if server.Mode == consensus.Primary && len(view.Config.Members) != 1 {
 		r.Slots = a.server.SlotsAtRisk(view.Peers)
+	}
+	if server.Mode == consensus.Primary {
+		r.Upgrade.LogicalSlots = upgrade.ValidLogicalSlots(a.server.Slots())
 	}
 	r.Problem, r.Warnings = a.problem(view, plan), a.warnings(view, plan, r.Slots)
 	// A primary confirms a rotation only once members can log in to it with the new token's password.

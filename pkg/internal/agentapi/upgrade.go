@@ -19,6 +19,9 @@ type UpgradeReport struct {
 	Warnings []consensus.Problem `json:"warnings,omitempty"`
 	// Analyzed is set on the primary of an upgraded system that has its statistics.
 	Analyzed bool `json:"analyzed,omitempty"`
+	// LogicalSlots are a primary's permanent logical slots that are valid. It is nil, and not empty, if they are unknown,
+	// as with agents of v0.1.0.
+	LogicalSlots []string `json:"logicalSlots,omitzero"`
 }
 
 // Paths for the upgrade check, which tries an upgrade on a copy of the schema.
@@ -47,6 +50,8 @@ type Inventory struct {
 	// are those that survive a switchover.
 	ConsumedSlots []string `json:"consumedSlots,omitempty"`
 	FailoverSlots []string `json:"failoverSlots,omitempty"`
+	// SlotPlugins maps the logical slots' output plugins to a slot that uses each.
+	SlotPlugins map[string]string `json:"slotPlugins,omitempty"`
 	// UnreadySubscriptions are in the middle of a table's first copy, or lack their replication origin.
 	UnreadySubscriptions []string `json:"unreadySubscriptions,omitempty"`
 	PreparedTransactions int64    `json:"preparedTransactions,omitempty"`

@@ -73,6 +73,7 @@ func TestUpgradeInPlace(t *testing.T) {
 		CREATE PUBLICATION everything FOR TABLE public.big`)
 	primary.sql("VACUUM public.big")
 	primary.sql("SELECT pg_create_logical_replication_slot('cdc', 'pgoutput', failover => true)")
+	primary.sql("SELECT pg_create_physical_replication_slot('physical')")
 	big, written := primary.sql("SELECT pg_relation_filepath('public.big')"), primary.sql("SELECT pg_relation_filepath('public.written')")
 
 	slotIs := func(want UpgradeSlot) {
@@ -83,9 +84,9 @@ func TestUpgradeInPlace(t *testing.T) {
 			return slices.Equal(slots, []UpgradeSlot{want})
 		})
 	}
-	slotIs(UpgradeSlot{Name: "cdc", Failover: true})
+	slotIs(UpgradeSlot{Name: "cdc", Plugin: "pgoutput", Failover: true})
 	consume(t, primary, "cdc")
-	slotIs(UpgradeSlot{Name: "cdc", Failover: true, Consumed: true})
+	slotIs(UpgradeSlot{Name: "cdc", Plugin: "pgoutput", Failover: true, Consumed: true})
 
 	standby.await("SELECT count(*) FROM public.written", "1")
 	standby.shutDown()
@@ -107,6 +108,15 @@ func TestUpgradeInPlace(t *testing.T) {
 	must(t, standby.parkTablespaces())
 	_, err = u.Run(ctx)
 	must(t, err)
+	expectLost := func(want ...string) {
+		t.Helper()
+		if lost, err := u.LostSlots(); err != nil || !slices.Equal(lost, want) {
+			t.Errorf("the lost slots are %q, want %q: %v", lost, want, err)
+		}
+	}
+	expectLost()
+	must(t, os.CopyFS(u.Old.Data.path("pg_replslot", "late"), os.DirFS(u.Old.Data.path("pg_replslot", "cdc"))))
+	expectLost("late")
 	content, err := os.ReadFile(u.New.Data.path(written))
 	must(t, err)
 	must(t, os.WriteFile(u.New.Data.path(written), content, 0o600)) // as a worker in one of pg_upgrade's servers might
@@ -182,4 +192,16 @@ func TestUpgradeInPlace(t *testing.T) {
 	follower.want("INSERT INTO public.scratch VALUES (1); SELECT count(*) FROM public.scratch", "1")
 	follower.want("SELECT encode(lo_get(4242), 'escape') || n FROM public.written", "large1")
 	follower.want("CREATE EXTENSION amcheck SCHEMA public; SELECT public.bt_index_check('public.big_pkey', true)", "")
+}
+
+func TestCheckPlugins(t *testing.T) {
+	t.Parallel()
+	u := upgradeOf(emptyNode(t, releases["17"]), releases["18"], "10")
+	must(t, u.New.InitEmpty(t.Context(), true))
+	must(t, u.CheckPlugins(t.Context(), []string{"pgoutput"}))
+	err := u.CheckPlugins(t.Context(), []string{"pgoutput", "it's absent"})
+	if failed, ok := errors.AsType[*PluginError](err); !ok || failed.Plugin != "it's absent" {
+		t.Fatalf("got %v", err)
+	}
+	wantError(t, err, `could not access file "it's absent"`)
 }

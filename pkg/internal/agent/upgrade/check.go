@@ -137,6 +137,9 @@ func check(ctx context.Context, options config.Options, target CheckOptions, war
 		return failureBlocker(err), nil
 	}
 	warn(checked.Warnings)
+	if blocker, err := pluginBlocker(ctx, u, live); blocker != nil || err != nil {
+		return blocker, err
+	}
 	in.Config.AcceptCollations = target.AcceptCollations
 	return resultBlocker(live, checked.Inventory, in.Config), nil
 }

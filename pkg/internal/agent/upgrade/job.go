@@ -183,6 +183,9 @@ func (j *Job) run(ctx context.Context, attempt consensus.Attempt, saved consensu
 	if err != nil {
 		return outcome, err
 	}
+	if err := checkSlotsKept(u); err != nil {
+		return outcome, err
+	}
 	j.report.Warned, j.report.Warnings = attempt.ID, describeWarnings(warnings, j.db.Log)
 	upgraded, err := u.New.Control(ctx, u.New.Data)
 	outcome.SystemID, outcome.Major, outcome.RollbackStandby = upgraded.SystemID, u.Old.Version.Major, saved.Self

@@ -2,7 +2,9 @@ package upgrade
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -41,7 +43,9 @@ func takeSlotInventory(ctx context.Context, db postgres.Instance, inventory *age
 		return nil
 	}
 	slots, err := db.UpgradeSlots(ctx)
+	inventory.SlotPlugins = map[string]string{}
 	for _, slot := range slots {
+		inventory.SlotPlugins[slot.Plugin] = slot.Name
 		if slot.Consumed {
 			inventory.ConsumedSlots = append(inventory.ConsumedSlots, slot.Name)
 		}
@@ -71,4 +75,36 @@ func slotBlocker(live agentapi.Inventory, from, members int) *consensus.Problem 
 			"which was not created with failover. Turn that on for the slot or its subscription, or drop it", diag.BriefList(local))
 	}
 	return nil
+}
+
+// pluginBlocker finds a logical slot whose output plugin the new version cannot load.
+func pluginBlocker(ctx context.Context, u postgres.Upgrade, live agentapi.Inventory) (*consensus.Problem, error) {
+	err := u.CheckPlugins(ctx, slices.Sorted(maps.Keys(live.SlotPlugins)))
+	if failed, ok := errors.AsType[*postgres.PluginError](err); ok {
+		return diag.Problemf(agentapi.ReasonExtensionMissing, "the new image cannot load the output plugin %q of the logical slot %s: %s. "+
+			"Set spec.image to an image that has it, or add one to spec.extensionImages, or drop the slot",
+			failed.Plugin, live.SlotPlugins[failed.Plugin], diag.Brief(failed.Cause.Error())), nil
+	}
+	return nil, err
+}
+
+// checkSlotsKept fails an upgrade that has lost a logical slot. One can be created or invalidated after the agent has
+// last looked, while the primary shuts down.
+func checkSlotsKept(u postgres.Upgrade) error {
+	lost, err := u.LostSlots()
+	if err == nil && len(lost) > 0 {
+		return fmt.Errorf("it would lose the logical slot %s", diag.BriefList(lost))
+	}
+	return err
+}
+
+// ValidLogicalSlots names the permanent logical slots that a consumer could use. The result is never nil.
+func ValidLogicalSlots(slots []postgres.Slot) []string {
+	names := []string{}
+	for _, slot := range slots {
+		if slot.Logical && !slot.Temporary && !slot.Lost {
+			names = append(names, slot.Name)
+		}
+	}
+	return names
 }

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
@@ -123,6 +124,12 @@ func (s *State) upgradeOrder() consensus.Attempt {
 
 // NextUpgradeStatus moves an upgrade to its next phase, except for the outcome of a check, which is AfterCheck's.
 func (p *Plan) NextUpgradeStatus() *v1alpha1.UpgradeStatus {
+	u := p.advanceUpgrade()
+	p.trackLogicalSlots(u)
+	return u
+}
+
+func (p *Plan) advanceUpgrade() *v1alpha1.UpgradeStatus {
 	u, last, primary := p.Cluster.Status.Upgrade.DeepCopy(), p.pendingUpgrade(), p.Primary
 	p.takeUpgradeWarnings(u)
 	upgrading := last != nil && last.Phase == v1alpha1.UpgradeUpgrading
@@ -173,7 +180,10 @@ func (p *Plan) NextUpgradeStatus() *v1alpha1.UpgradeStatus {
 func (s *State) takeUpgradeWarnings(u *v1alpha1.UpgradeStatus) {
 	for _, m := range s.Members {
 		if u != nil && m.Report != nil && m.Report.Upgrade.Warned == u.Attempt {
-			u.Warnings = upgradeWarnings(m.Report.Upgrade.Warnings)
+			lostSlots := slices.DeleteFunc(u.Warnings, func(w v1alpha1.Problem) bool {
+				return w.Reason != string(consensus.ReasonLogicalSlotLost)
+			})
+			u.Warnings = append(upgradeWarnings(m.Report.Upgrade.Warnings), lostSlots...)
 		}
 	}
 }

@@ -189,6 +189,45 @@ func TestUpgradeWarningsReachStatusAndStay(t *testing.T) {
 	expectEvents()
 }
 
+func TestLogicalSlotLostInAnUpgradeIsWarnedOf(t *testing.T) {
+	for name, tc := range map[string]struct {
+		record func(*consensus.Record)
+		end    v1alpha1.UpgradePhase
+	}{
+		"upgraded":    {func(r *consensus.Record) { r.SystemID, r.Major = "8", 18 }, v1alpha1.UpgradeCompleted},
+		"rolled back": {func(*consensus.Record) {}, v1alpha1.UpgradeFailed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := upgrading(t)
+			attempt := f.config().Upgrade.ID
+			reportSlots := func(names []string) {
+				f.editReport(m0, func(r *agentapi.Report) {
+					r.Upgrade = agentapi.UpgradeReport{LogicalSlots: names, Analyzed: true, Warned: attempt}
+				})
+				f.settle()
+			}
+			reportSlots([]string{"dropped_before", "dropped_after", "lost"})
+			reportSlots([]string{"dropped_after", "lost"})
+			reportSlots(nil) // an agent that does not say has lost nothing
+			f.setRecord(func(r *consensus.Record) { tc.record(r); r.Attempt = attempt })
+			reportSlots([]string{"dropped_after"})
+			if tc.end == v1alpha1.UpgradeFailed {
+				f.expectDeleted(m0)
+				f.comeBack(m0)
+			}
+			reportSlots([]string{})
+
+			u := f.expectUpgrade(tc.end)
+			if len(u.Warnings) != 1 || !strings.Contains(u.Warnings[0].Message, "slot lost existed") || u.LogicalSlots != nil {
+				t.Errorf("the upgrade is %+v", u)
+			}
+			if !slices.ContainsFunc(f.takeEvents(), func(e string) bool { return strings.HasPrefix(e, "Warning LogicalSlotLost ") }) {
+				t.Error("no event warns of it")
+			}
+		})
+	}
+}
+
 func TestUnknownMajorVersionTouchesNoMember(t *testing.T) {
 	f := healthy(t, 1)
 	image := f.cluster().Status.Image
