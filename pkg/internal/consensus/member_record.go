@@ -76,6 +76,7 @@ func (m *Member) accept(v *View, r Record) {
 	if r.Term != saved.Record.Term {
 		m.resetTerm(v.Now)
 		m.winnerKnownAt = 0
+		m.updateRetryAt = 0 // losing the race to open an election must not delay winning it
 	}
 	if r.Term < saved.Record.Term { // it was rebuilt without this member's copy, so the terms since may be used again
 		saved.Led, saved.Followed = 0, 0

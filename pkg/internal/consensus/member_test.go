@@ -83,3 +83,24 @@ func TestStoppingPrimaryHandsOverAfterAFailedSwitchover(t *testing.T) {
 		t.Errorf("told to stop, it does %#v", action)
 	}
 }
+
+func TestLosingTheRaceToOpenAnElectionDoesNotDelayTheWin(t *testing.T) {
+	m, view := pairInTerm("b")
+	end := Position{Timeline: 1, LSN: 1000}
+	view.Now = time.Second
+	m.Done(view.Now, UpdateLease{}, Outcome{Err: errors.New("the record has changed")})
+
+	open := view.Read.Record.withElection(CauseSwitchover, "b")
+	open.Revision++
+	view.Read.Record, view.Read.Asked = open, view.Now
+	view.Peers[0].Record, view.Peers[0].Report, view.Peers[0].Heard = open, &end, view.Now
+	view.Server = Server{Mode: Standby, Fenced: true, Position: end, History: History{end}}
+	action := m.Next(view).Action
+	if save, ok := action.(Save); ok {
+		m.Done(view.Now, save, Outcome{})
+		action = m.Next(view).Action
+	}
+	if update, ok := action.(UpdateLease); !ok || update.To.Open || update.To.Primary.Member != "b" {
+		t.Errorf("got %#v, want the update that makes b the winner", action)
+	}
+}
