@@ -92,8 +92,7 @@ func load(lab *harness.Lab, size int64, tables int) *bench {
 		Cluster: c, pod: c.Primary().Name, tables: tables,
 		stepTimeout: harness.Patience * time.Duration(2+size/gibibyte+int64(tables)/2000),
 	}
-	// Autovacuum would otherwise read and rewrite the new rows during the measurement.
-	statements := append(dataset.Statements(size, tables), "VACUUM (FREEZE, ANALYZE);")
+	statements := append(dataset.Statements(size, tables), dataset.Vacuum)
 	b.timed("Loading", func() { b.psql(c, b.pod, strings.Join(statements, ";\n")) })
 	b.checksums = b.checksumsOf(c, b.pod)
 	return b

@@ -82,7 +82,7 @@ func load(lab *harness.Lab, size int64, tables int) *bench {
 	}
 	loading.Wait()
 	b.Must(errors.Join(errs[:]...))
-	b.Must(b.longSQL(primary, "VACUUM ANALYZE"))
+	b.Must(b.longSQL(primary, dataset.Vacuum))
 	return b
 }
 
@@ -99,11 +99,13 @@ func (b *bench) longSQL(pod, sql string) error {
 	return b.exec(pod, sql, "psql", "-Xq", "--dbname=app", "--set=ON_ERROR_STOP=1")
 }
 
-// settle writes out what earlier steps left in memory, so that no step pays for another.
+// settle writes out what earlier steps left in memory, so that no step pays for another. It reads the files too, so
+// that every copy finds them equally cached.
 func (b *bench) settle() {
 	for _, pod := range b.Pods() {
 		b.Must(b.longSQL(pod.Name, "CHECKPOINT"))
 		b.Must(b.exec(pod.Name, "", "sync", "--file-system", volumeDir))
+		b.Must(b.exec(pod.Name, "", "sh", "-c", `find "$1" -path '*/base/*' -type f -exec cat {} + >/dev/null`, "sh", volumeDir))
 	}
 }
 

@@ -7,6 +7,10 @@ import "fmt"
 // bytesPerRow is what a row takes in the table and its two indexes.
 const bytesPerRow = 355
 
+// Vacuum comes after loading, or autovacuum would read and rewrite the new rows during the measurement. It skips the
+// tables that autovacuum has got to first, and so does not fall in behind its slow pace.
+const Vacuum = "VACUUM (FREEZE, ANALYZE, SKIP_LOCKED)"
+
 // Table is the name of the nth table, counted from 0.
 func Table(n int) string { return fmt.Sprint("orders_", n) }
 

@@ -96,8 +96,7 @@ func load(lab *harness.Lab, s shape) bench {
 	b := bench{shape: s, Cluster: lab.Create(harness.Version15, harness.Members(1), func(spec *v1alpha1.PGClusterSpec) {
 		spec.Storage.Size = *resource.NewQuantity(int64(1024+s.mib*3/2+s.tables/10)<<20, resource.BinarySI)
 	})}
-	// Autovacuum would otherwise read and rewrite the new rows during the measurement.
-	statements := append(dataset.Statements(int64(s.mib)<<20, s.tables), "VACUUM (FREEZE, ANALYZE)", "CHECKPOINT;")
+	statements := append(dataset.Statements(int64(s.mib)<<20, s.tables), dataset.Vacuum, "CHECKPOINT;")
 	b.psql(b.Primary().Name, strings.Join(statements, ";\n"))
 	b.Edit(fmt.Sprintf(`{"members": %d, "durability": %q}`, s.members, s.durability))
 	b.AwaitWithin(b.patience(), "the standbys to be cloned", func() error {
