@@ -39,8 +39,11 @@ func (h howdah) switchover(*corev1.Pod) error {
 // steps returns the lines in which the agents have logged how long each step took. Those of a lost container are missing.
 func (h howdah) steps(since time.Time) (lines []string) {
 	for _, pod := range h.Pods() {
-		log, err := h.Kubectl(h.Context(), "", "logs", pod.Name, "--container="+harness.Container, "--since-time="+since.Format(time.RFC3339))
-		h.Must(err)
+		var log string
+		h.Await("the log of "+pod.Name, func() (err error) { // a kubelet that has just started may not serve it yet
+			log, err = h.Kubectl(h.Context(), "", "logs", pod.Name, "--container="+harness.Container, "--since-time="+since.Format(time.RFC3339))
+			return err
+		})
 		for line := range strings.Lines(log) {
 			var entry struct{ Msg, Took, Steps string }
 			if json.Unmarshal([]byte(line), &entry) == nil && entry.Steps != "" {
