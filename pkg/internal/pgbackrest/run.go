@@ -139,9 +139,12 @@ func (c *Client) explain(output string) error {
 	}
 	line, _, _ := strings.Cut(strings.TrimSpace(output), "\n")
 	line = regexp.MustCompile(`^\[\w+\]:? |raised from [\w-]+ protocol: |:$`).ReplaceAllString(line, "")
+	if refused := certificateError(output); refused != nil {
+		return refused
+	}
 	if code := regexp.MustCompile(`<Code>(\w+)</Code>`).FindStringSubmatch(output); code != nil {
 		line += ": " + code[1]
-	} else if strings.Contains(output, "CryptoError") || strings.Contains(output, "is or was the repo encrypted") {
+	} else if regexp.MustCompile(`(?m)cipher header (missing|invalid)|unable to process cipher|unable to flush\s*$`).MatchString(output) {
 		return errors.New("the archive cannot be decrypted: it was written with another passphrase, or encryption has been turned on or off")
 	} else if strings.Contains(output, "unable to load info file") && regexp.MustCompile(`(Format|Checksum)Error`).MatchString(output) {
 		return errors.New("it was written with another passphrase, or encryption has been turned on or off, or its list is damaged")

@@ -136,7 +136,10 @@ func (p *primary) updateProblem() {
 		}
 	}
 	var problem *consensus.Problem
-	switch {
+	switch certificate, refused := errors.AsType[*pgbackrest.CertificateError](cause); {
+	case refused:
+		problem = diag.Problemf(agentapi.ReasonArchivingFailing, "it cannot archive%s: %s. %s. %s",
+			to, diag.Brief(certificate.Cause), meanwhile, certificate.Remedy)
 	case cause != nil:
 		problem = diag.Problemf(agentapi.ReasonArchivingFailing, "it cannot archive%s: %s. %s. %s",
 			to, diag.Brief(cause.Error()), meanwhile, p.remedy())

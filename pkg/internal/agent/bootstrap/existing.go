@@ -2,6 +2,7 @@ package bootstrap
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -64,9 +65,7 @@ func (b Bootstrapper) existingArchives(ctx context.Context, in config.Inputs, an
 			found, err = client.Archives(ctx)
 		}
 		if err != nil && problem == nil {
-			problem = diag.Problemf(agentapi.ReasonRepositoryUnavailable, "it cannot see whether the repository holds backups of "+
-				"an earlier cluster of this name: %s. Check %s and its Secret, or set "+
-				"spec.bootstrap.existingBackups to Ignore", diag.Brief(err.Error()), own.Name.Field())
+			problem = unreadableRepository(own.Name, err)
 		}
 		archives, answered = append(archives, found...), answered || err == nil
 	}
@@ -76,6 +75,15 @@ func (b Bootstrapper) existingArchives(ctx context.Context, in config.Inputs, an
 	return slices.DeleteFunc(archives, func(archive pgbackrest.Archive) bool {
 		return len(archive.Backups) == 0 && archive.Unreadable == nil || in.Config.Backup.Ignores(archive.ID)
 	}), nil
+}
+
+func unreadableRepository(name agentapi.RepositoryName, err error) *consensus.Problem {
+	if _, refused := errors.AsType[*pgbackrest.CertificateError](err); refused { // with Ignore, archiving would fail next
+		return diag.Problemf(agentapi.ReasonRepositoryUnavailable, "it cannot connect to %s: %s", name.Field(), diag.Brief(err.Error()))
+	}
+	return diag.Problemf(agentapi.ReasonRepositoryUnavailable, "it cannot see whether the repository holds backups of "+
+		"an earlier cluster of this name: %s. Check %s and its Secret, or set "+
+		"spec.bootstrap.existingBackups to Ignore", diag.Brief(err.Error()), name.Field())
 }
 
 // laterThan keeps the archives that may hold data from after the planned restore. They exist when a manifest that was
