@@ -138,7 +138,8 @@ func (u Upgrade) details() string {
 		text, _ := system.ReadPart(path, -1<<20) // a log grows with the schema, and ends soon after an error
 		for _, found := range regexp.MustCompile(`(?:ERROR|FATAL): +(.*)`).FindAllStringSubmatch(string(text), -1) {
 			if !strings.Contains(found[1], "due to administrator command") { // pg_upgrade stopped the server
-				return found[1]
+				start, _ := system.ReadPart(path, 16<<10) // without it, no database is named
+				return found[1] + restoreContext(string(start), string(text), found[1])
 			}
 		}
 	}

@@ -146,11 +146,15 @@ func check(ctx context.Context, options config.Options, target CheckOptions, war
 
 // failureBlocker adds the remedy to the failures that have a known one.
 func failureBlocker(err error) *consensus.Problem {
+	said, _, _ := strings.Cut(err.Error(), postgres.UpgradeContextMark)
 	switch cause := diag.Brief(err.Error()); {
-	case strings.Contains(cause, "number of subscriptions"):
+	case strings.Contains(said, "unrecognized parameter"):
+		return diag.Problemf(agentapi.ReasonUpgradeRefused, "%s. Set spec.image to a newer build of the new version, which knows "+
+			"the options that the old image's build writes, or reset that option", cause)
+	case strings.Contains(said, "number of subscriptions"):
 		return diag.Problemf(agentapi.ReasonUpgradeRefused, "%s. Raise max_replication_slots in spec.parameters, "+
 			"from which Howdah takes that limit", cause)
-	case strings.Contains(err.Error(), "locale"):
+	case strings.Contains(said, "locale"):
 		return diag.Problemf(agentapi.ReasonLocaleMissing, "%s. Set spec.image to an image that has that locale", cause)
 	default:
 		return diag.Problemf(agentapi.ReasonUpgradeRefused, "%s", cause)

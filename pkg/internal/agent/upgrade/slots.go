@@ -58,21 +58,20 @@ func takeSlotInventory(ctx context.Context, db postgres.Instance, inventory *age
 
 // slotBlocker finds the logical slots that an upgrade from that version would lose.
 func slotBlocker(live agentapi.Inventory, from, members int) *consensus.Problem {
-	notIn := func(names []string) []string {
-		return slices.DeleteFunc(slices.Clone(live.LogicalSlots), func(name string) bool { return slices.Contains(names, name) })
+	version := postgres.Version{Major: from}
+	// An agent that reports on consumers also reports each slot's plugin.
+	if version.UpgradeKeepsSlots() && len(live.LogicalSlots) > 0 && len(live.SlotPlugins) == 0 {
+		return diag.Problemf(consensus.ReasonLogicalSlotAtRisk, "the primary's agent is older than the operator, and cannot say "+
+			"whether the logical slot %s would survive. Restart the cluster first, or drop the slot", diag.BriefList(live.LogicalSlots))
 	}
-	switch idle, local := notIn(live.ConsumedSlots), notIn(live.FailoverSlots); {
-	case len(live.LogicalSlots) == 0:
-	case !(postgres.Version{Major: from}).UpgradeKeepsSlots():
-		return diag.Problemf(consensus.ReasonLogicalSlotAtRisk, "an upgrade from PostgreSQL %d would lose the logical slot %s. "+
-			"Let its consumer finish, drop it, and create it again afterwards", from, diag.BriefList(live.LogicalSlots))
-	case len(idle) > 0:
-		return diag.Problemf(consensus.ReasonLogicalSlotAtRisk, "the logical slot %s is not known to have a consumer that is "+
-			"connected and keeps up, which pg_upgrade needs. Let the consumer catch up, or drop the slot. If the primary's "+
-			"agent is older than the operator, restart the cluster first", diag.BriefList(idle))
-	case len(local) > 0 && members > 1:
-		return diag.Problemf(consensus.ReasonLogicalSlotAtRisk, "the switchover before the upgrade would lose the logical slot %s, "+
-			"which was not created with failover. Turn that on for the slot or its subscription, or drop it", diag.BriefList(local))
+	var slots []postgres.UpgradeSlot
+	for _, name := range live.LogicalSlots {
+		slots = append(slots, postgres.UpgradeSlot{
+			Name: name, Consumed: slices.Contains(live.ConsumedSlots, name), Failover: slices.Contains(live.FailoverSlots, name),
+		})
+	}
+	if unmet := version.UnmetSlotRequirements(slots, members); unmet != "" {
+		return diag.Problemf(consensus.ReasonLogicalSlotAtRisk, "%s", unmet)
 	}
 	return nil
 }
