@@ -7,7 +7,12 @@ import (
 
 func TestStatusNamesTheMemberThatTakesTheBackup(t *testing.T) {
 	f := backedUp(t)
+	f.primary.choosing = true
 	f.ask("one")
+	if status := f.expectMessage("one", "The backup is starting"); status.Member != "" {
+		t.Errorf("before the primary has chosen, the member is %s", status.Member)
+	}
+	f.primary.choosing = false
 	for _, member := range []string{"shop-main-2", "shop-main-0", "shop-main-1"} {
 		f.primary.member = member
 		f.run(2 * time.Second)

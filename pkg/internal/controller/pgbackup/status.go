@@ -30,15 +30,23 @@ func (s *state) advance(backup *v1alpha1.PGBackup, ahead string) (v1alpha1.PGBac
 	waitFor := func(reason, format string, args ...any) health.Problem {
 		return health.Waiting(reason, format, args...).WithoutDeadline()
 	}
+	starting := waitFor(v1alpha1.ReasonBackupRunning, "The backup is starting") // the primary has yet to choose the member
 	if status.Phase == v1alpha1.BackupRunning {
 		failure := s.failure(backup)
 		switch {
 		case failure == "":
 			if s.asked == requestFor(backup, status.Attempts) {
-				if member := s.progress.Member; member != "" && member != status.Member {
+				member := s.progress.Member
+				if member == "" && s.progress.Percent > 0 { // an agent of v0.1.0 takes every backup itself
+					member = s.primary.name
+				}
+				if member != "" && member != status.Member {
 					status.Primary, status.Member, status.PercentDone = s.primary.name, member, 0
 				}
 				status.PercentDone = max(status.PercentDone, s.progress.Percent/percentStep*percentStep)
+			}
+			if status.Member == "" {
+				return s.waiting(backup, status, v1alpha1.BackupRunning, starting)
 			}
 			return s.waiting(backup, status, v1alpha1.BackupRunning,
 				waitFor(v1alpha1.ReasonBackupRunning, "%s is taking the backup", status.Member))
@@ -66,10 +74,9 @@ func (s *state) advance(backup *v1alpha1.PGBackup, ahead string) (v1alpha1.PGBac
 			waitFor(v1alpha1.ReasonBackupQueued, "A cluster takes one backup at a time, and %s has yet to end an earlier one", s.primary.name))
 	}
 	status.Attempts++
-	status.Primary, status.Member, status.Archive = s.primary.name, s.primary.name, s.primary.report.Archive
+	status.Primary, status.Member, status.Archive = s.primary.name, "", s.primary.report.Archive
 	status.StartTime = ptr.To(metav1.NewTime(s.now).Rfc3339Copy())
-	return s.waiting(backup, status, v1alpha1.BackupRunning,
-		waitFor(v1alpha1.ReasonBackupRunning, "%s is taking the backup", status.Member))
+	return s.waiting(backup, status, v1alpha1.BackupRunning, starting)
 }
 
 // failure says why the attempt that was running is over, if it is.
@@ -122,15 +129,16 @@ func (s *state) ended(backup *v1alpha1.PGBackup, status v1alpha1.PGBackupStatus,
 
 func (s *state) completed(backup *v1alpha1.PGBackup, stored agentapi.BaseBackup) v1alpha1.PGBackupStatus {
 	report := health.NewReport(backup.Generation, s.now)
+	member := cmp.Or(stored.Member, backup.Status.Member, backup.Status.Primary)
 	if stored.Damaged {
 		report.Add(subsystem, health.Failure(v1alpha1.ReasonPagesDamaged,
 			"The backup holds corrupt pages, which failed their checksums on the volume of %s. Rebuild that member, after a "+
 				"switchover if it is the primary, and take a full backup. If that finds them too, restore an earlier backup. "+
-				"See HowdahChecksumFailures in the runbooks", cmp.Or(stored.Member, backup.Status.Member, "the primary")))
+				"See HowdahChecksumFailures in the runbooks", cmp.Or(member, "the primary")))
 	}
 	return v1alpha1.PGBackupStatus{
 		ObservedGeneration: backup.Generation, Phase: v1alpha1.BackupCompleted,
-		Attempts: backup.Status.Attempts, Primary: backup.Status.Primary, Member: cmp.Or(stored.Member, backup.Status.Member),
+		Attempts: backup.Status.Attempts, Primary: backup.Status.Primary, Member: member,
 		Archive: s.list.Archive, ID: stored.Label, Type: v1alpha1.BackupType(stored.Kind),
 		StartTime:      ptr.To(metav1.NewTime(stored.Started).Rfc3339Copy()),
 		CompletionTime: ptr.To(metav1.NewTime(stored.Finished).Rfc3339Copy()),

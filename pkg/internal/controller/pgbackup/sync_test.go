@@ -42,6 +42,8 @@ type fakePrimary struct {
 	err     error
 	// member takes the running backup.
 	member string
+	// choosing is set while it has not chosen the member.
+	choosing bool
 }
 
 func (a *fakePrimary) Backup(_ context.Context, request agentapi.BackupRequest) (agentapi.BackupProgress, error) {
@@ -55,6 +57,9 @@ func (a *fakePrimary) Backup(_ context.Context, request agentapi.BackupRequest) 
 	}
 	if a.running != request {
 		a.running, a.started = request, a.started+1
+	}
+	if a.choosing {
+		return agentapi.BackupProgress{Running: true}, nil
 	}
 	return agentapi.BackupProgress{Running: true, Percent: 42, Member: a.member}, nil
 }
