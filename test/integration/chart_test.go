@@ -71,6 +71,18 @@ monitoring:
 	}
 }
 
+func TestChartRefusesInvalidLabels(t *testing.T) {
+	t.Parallel()
+	for _, field := range []string{"commonLabels: %s", "podLabels: %s", "nodeSelector: %s", "monitoring: {labels: %s}"} {
+		for labels, valid := range map[string]bool{`{example.com/team: a_B.1, empty: ""}`: true, "{team: a b}": false, "{a b: team}": false} {
+			values := fmt.Sprintf(field, labels)
+			if _, err := runDependency(t.Context(), values, "helm", "template", "howdah", chart, "--values=-"); (err == nil) != valid {
+				t.Errorf("%s: got %v", values, err)
+			}
+		}
+	}
+}
+
 // helm upgrade --reuse-values brings none of the defaults that are newer than the release.
 func TestChartNeedsNoNewDefault(t *testing.T) {
 	t.Parallel()
