@@ -28,7 +28,7 @@ func newConvertCommand() *cobra.Command {
 			"Every field that is changed or not carried over is listed on stderr.",
 		Example: `  howdah convert -f old.yaml > new.yaml
   kubectl get clusters.postgresql.cnpg.io,scheduledbackups -o yaml | howdah convert --follow -f -`,
-		Args: cobra.NoArgs,
+		Args: filesByFlag,
 		RunE: func(command *cobra.Command, _ []string) error {
 			return o.run(command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr())
 		},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -91,6 +92,14 @@ func screenOf(out io.Writer) screen.Screen {
 		s.Width, _, _ = term.GetSize(fd) // with zero, the terminal breaks the lines
 	}
 	return s
+}
+
+// filesByFlag refuses the arguments of a command that takes only --filename.
+func filesByFlag(command *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	return usageErrorf("each file needs -f before it, as in: %s -f %s", command.CommandPath(), strings.Join(args, " -f "))
 }
 
 // addFileFlag adds --filename.

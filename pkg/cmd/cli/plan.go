@@ -26,7 +26,7 @@ func newPlanCommand(open opener) *cobra.Command {
 		Long: "Say what applying a manifest would do: nothing, a reload, a rolling restart, an upgrade, or a refusal.\n" +
 			"It changes nothing. The exit code is 1 for a refusal.",
 		Example: `  howdah plan -f shop.yaml && kubectl apply -f shop.yaml`,
-		Args:    cobra.NoArgs,
+		Args:    filesByFlag,
 		RunE: o.withTimeout(func(ctx context.Context, command *cobra.Command, _ []string) error {
 			return o.run(ctx, command, open)
 		}),

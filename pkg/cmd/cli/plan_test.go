@@ -19,6 +19,10 @@ func (w *world) answerLookup(query string) string {
 	switch {
 	case strings.Contains(query, "pg_available_extension_versions"):
 		rows = []string{"pg_stat_statements.so", "citext--1.6", "vector--0.8.0"}
+	case strings.Contains(query, "pg_replication_slots"):
+		for _, name := range w.reports[m0].Slots.AtRisk {
+			rows = append(rows, `{"Name": "`+name+`", "Failover": false, "Consumed": false}`)
+		}
 	case len(w.unlogged) == 0:
 	case strings.Contains(query, "relpersistence"):
 		rows = w.unlogged
@@ -76,6 +80,13 @@ func TestPlan(t *testing.T) {
 		}},
 		{name: "hibernation", edit: lines{"hibernated: true"}},
 		{name: "an upgrade", edit: lines{"version: 18"}},
+		{name: "an upgrade with a logical slot", edit: lines{"version: 18"}, change: func(w *world) { w.reports[m0].Slots.AtRisk = lines{"cdc"} }},
+		{name: "an upgrade with a logical slot, and nobody to ask", edit: lines{"version: 18"}, change: func(w *world) {
+			w.reports[m0].Slots.AtRisk = lines{"cdc"}
+			delete(w.lag, m0)
+		}},
+		{name: "an upgrade without the extension image", live: lines{postgisImage}, edit: lines{"version: 18", "image: example.com/postgis:18"}},
+		{name: "an image for the extension image", live: lines{postgisImage}, edit: lines{"image: example.com/postgis:17"}},
 		{name: "a lower version", edit: lines{"version: 16"}},
 		{name: "a parameter of Howdah's, and a typo", edit: lines{"parameters: {fsync: off}", "member: 5"}},
 		{name: "a standby of a cluster with data", edit: lines{"standby: {server: {host: old, secretName: old}}"}},

@@ -13,6 +13,7 @@ func TestCommandLine(t *testing.T) {
 	w := healthyWorld()
 	for _, line := range []string{
 		"stauts", "status a b", "status -o wide", "validate", "validate -f nosuch.yaml", "logs shop --level loud", "backup shop --type Some",
+		"validate shop.yaml", "plan a.yaml b.yaml", "convert shop.yaml",
 		"create Shop", "create a --size 10", "create a --version 17.6 --database orders -n b --dry-run", "create a --wait=false", "create shop",
 		"-n ns --as bob why shop", "__complete status s", "__complete promote shop ", "__complete why ", "__complete switchover shop --to shop-main-1", "__complete status -o ",
 	} {

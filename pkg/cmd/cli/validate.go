@@ -44,7 +44,7 @@ func newValidateCommand() *cobra.Command {
 			"Objects that are not Howdah's are skipped. The exit code is 1 for an error, and 0 if there are only warnings.",
 		Example: `  howdah validate -f shop.yaml
   helm template . | howdah validate -f -`,
-		Args: cobra.NoArgs,
+		Args: filesByFlag,
 		RunE: func(command *cobra.Command, _ []string) error {
 			return o.run(command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr())
 		},

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -29,6 +30,12 @@ func TestWhySaysWaitOnlyOfWhatPasses(t *testing.T) {
 	meta.FindStatusCondition(w.cluster.Status.Conditions, "MembersProgressing").LastTransitionTime = ago(health.ProgressDeadline + time.Minute)
 	w.sync()
 	check("one that has not caught up by the deadline", w, "shop", false)
+
+	w = healthyWorld()
+	w.reports[m2].State, w.reports[m2].Serving = consensus.StateCatchingUp, false
+	w.sync()
+	w.event(w.Pods[m2], corev1.EventTypeWarning, "Failed", "Error: ErrImagePull", time.Second)
+	check("one whose pod has a warning that its status does not show yet", w, "shop", false)
 
 	for reason, message := range map[string]string{
 		v1alpha1.ReasonTenantsDisabled:            "The operator runs with --database-access=false, so it keeps no tenant's database",

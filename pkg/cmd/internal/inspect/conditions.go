@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
+	"github.com/howdah-operator/howdah/pkg/internal/cluster/state"
 	"github.com/howdah-operator/howdah/pkg/internal/health"
 )
 
@@ -24,6 +25,10 @@ func subsystemCauses(subsystem string, c metav1.Condition, failed bool) (causes 
 			cause.Reason = v1alpha1.ReasonDatabaseMissing
 		case strings.HasPrefix(problem, "Database "):
 			cause.Reason = v1alpha1.ReasonDatabaseFailed
+		}
+		// Racks reports the claim of a repository only because the pods would mount it.
+		if subsystem == state.SubsystemRacks && strings.HasPrefix(problem, "Claim ") && strings.Contains(problem, ", which spec.") {
+			cause.Subjects, cause.Reason = []string{state.SubsystemRepository}, v1alpha1.ReasonRepositoryClaim
 		}
 		causes = append(causes, cause)
 	}

@@ -25,7 +25,7 @@ type Evidence struct {
 	Message string `json:"message"`
 }
 
-const sourceNode = "Node"
+const sourceNode, sourceEvent = "Node", "Event"
 
 func fact(source, format string, args ...any) Evidence {
 	return Evidence{source, health.Clip(strings.TrimRight(fmt.Sprintf(format, args...), ": \n"), 600)}
@@ -97,7 +97,7 @@ func (s Source) warnings(ctx context.Context, object metav1.Object) (found []Evi
 		over := event.Reason == "FailedScheduling" && isPod && pod.Spec.NodeName != ""
 		if event.Type == corev1.EventTypeWarning && event.Reason != "Unhealthy" && !over && !slices.Contains(reasons, event.Reason) && len(found) < 2 {
 			reasons = append(reasons, event.Reason)
-			found = append(found, fact("Event", "%s, %s: %s", event.Reason, screen.Ago(timeOf(event), s.Now()), event.Message))
+			found = append(found, fact(sourceEvent, "%s, %s: %s", event.Reason, screen.Ago(timeOf(event), s.Now()), event.Message))
 		}
 	}
 	return found

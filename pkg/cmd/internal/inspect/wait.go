@@ -7,8 +7,8 @@ import (
 )
 
 // pendingAdvice is the advice for a cause that is not a failure yet. It says "Wait" only if the cause is known to pass
-// by itself.
-func pendingAdvice(reason string, operator OperatorState) string {
+// by itself. all are the resource's causes.
+func pendingAdvice(reason string, operator OperatorState, all []Cause) string {
 	switch reason {
 	case v1alpha1.ReasonTenantsDisabled:
 		return "Run the operator without --database-access=false, or delete the PGDatabase"
@@ -28,10 +28,16 @@ func pendingAdvice(reason string, operator OperatorState) string {
 	switch {
 	case !slices.Contains(passingReasons, reason):
 		return "This lasts until what the message names has changed"
+	case slices.ContainsFunc(all, Cause.hasWarningEvent): // a pod's status can be many seconds behind its events
+		return "Kubernetes tries again. If the warning event repeats, correct what it names, such as the image or a volume"
 	case operator == OperatorUnknown:
 		return "Wait. If this lasts, have somebody check that the operator runs: you may not read its Lease"
 	}
 	return "Wait: this passes by itself"
+}
+
+func (c Cause) hasWarningEvent() bool {
+	return slices.ContainsFunc(c.Evidence, func(e Evidence) bool { return e.Source == sourceEvent })
 }
 
 // passingReasons are of work that is under way. Whatever holds it up is reported as a failure of its own.

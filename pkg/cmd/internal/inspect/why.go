@@ -302,7 +302,8 @@ func OperatorLabels() labels.Set { return labels.Set{"app.kubernetes.io/name": "
 
 // advise fills in the fix. Most messages end with a remedy, which is moved there. above are the causes before it.
 func (c *Cause) advise(e *Explanation, above []Cause, operator OperatorState) {
-	wayOut := regexp.MustCompile(`\. (Add|Apply|Bring|Check|Choose|Correct|Create|Delete|Give|If|Issue|Lower|Put|Raise|Remove|Renew|Restore|Run|Set|To|Use) `)
+	wayOut := regexp.MustCompile(`\. (Add|Apply|Bring|Check|Choose|Commit|Correct|Create|Delete|Drop|Give|If|Issue|Let|Lower|Move|` +
+		`Put|Raise|Remove|Renew|Restart|Restore|Run|Set|To|Turn|Use|Wait) `)
 	var told string
 	if at := wayOut.FindStringIndex(c.Message); at != nil {
 		c.Message, told = c.Message[:at[0]], c.Message[at[0]+len(". "):]
@@ -338,7 +339,7 @@ func (c *Cause) advise(e *Explanation, above []Cause, operator OperatorState) {
 	case !c.Failed && slices.ContainsFunc(above, func(other Cause) bool { return other.Failed && !other.inside }):
 		otherwise = "Resolve the above first"
 	case !c.Failed:
-		otherwise = pendingAdvice(c.Reason, operator)
+		otherwise = pendingAdvice(c.Reason, operator, e.Causes)
 	case e.Kind == "RemotePGCluster":
 		otherwise = "Run howdah why on the PGCluster, in the remote"
 	}

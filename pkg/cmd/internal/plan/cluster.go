@@ -104,8 +104,9 @@ func (p *Plan) editCluster(ctx context.Context, source inspect.Source, live, edi
 	}
 	p.editStorage(ctx, source, look, next.Storage)
 
-	sameExtensions := p.editExtensionImages(was.ExtensionImages, next.ExtensionImages)
-	sameImage := before.Image.Name == after.Image.Name && change.To == 0 && sameExtensions
+	newImage, upgrades := before.Image.Name != after.Image.Name, change.To > 0
+	sameExtensions := p.editExtensionImages(was.ExtensionImages, next.ExtensionImages, newImage, upgrades)
+	sameImage := !newImage && !upgrades && sameExtensions
 	p.editModules(ctx, source, before, next, sameImage)
 
 	primary := look.Pods[look.Status.Primary]
@@ -130,6 +131,7 @@ func (p *Plan) editCluster(ctx context.Context, source inspect.Source, live, edi
 		p.step(Resume, "Start the primary, and then the standbys. Then roll out the edits that were made meanwhile.")
 	case change.To > 0:
 		p.upgrade(change, after)
+		p.warnOfUpgradeSlots(ctx, source, look, change.From, int(next.Members))
 	case live.Status.SystemID == "":
 		p.step(Update, "Go on creating the cluster, from this spec.")
 	default:
@@ -157,7 +159,7 @@ func (p *Plan) upgrade(change rollout.Change, after *state.Plan) {
 	}
 	p.step(Upgrade, "Give each member in turn a pod that holds both versions.")
 	p.step(Upgrade, "Stop the primary, run pg_upgrade, and start the new version. Clients cannot connect meanwhile.")
-	p.step(Upgrade, "Rebuild the standbys, and gather statistics.")
+	p.step(Upgrade, "Upgrade the standbys in place, or clone any that cannot be. Gather statistics.")
 	p.warn("Once the new version has served, there is no way back but a restore.")
 }
 
