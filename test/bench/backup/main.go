@@ -127,8 +127,7 @@ func (b *bench) timed(what string, step func()) time.Duration {
 func (b *bench) psql(c *harness.Cluster, pod, script string, flags ...string) string {
 	ctx, cancel := context.WithTimeout(c.Context(), b.stepTimeout)
 	defer cancel()
-	args := []string{"exec", "--stdin", pod, "--container=" + harness.Container, "--", "psql", "-XAtq", "--dbname=app", "--set=ON_ERROR_STOP=1"}
-	out, err := c.Kubectl(ctx, script, append(args, flags...)...)
+	out, err := c.Script(ctx, pod, script, flags...)
 	c.Must(err)
 	return out
 }

@@ -49,7 +49,7 @@ func (b *bench) baseBackup(pod string) time.Duration {
 	const dir = volumeDir + "/baseline"
 	b.settle()
 	conninfo := fmt.Sprintf("host=%s user=howdah_replication passfile=/run/howdah/pgpass sslmode=require", b.Primary().Status.PodIP)
-	b.Must(b.exec(pod, "", "sh", "-c", baseBackupScript, "sh", dir, conninfo))
+	b.Must(b.exec(pod, "sh", "-c", baseBackupScript, "sh", dir, conninfo))
 	out, err := b.Exec(pod, "cat", dir+".time")
 	b.Must(err)
 	nanoseconds, err := strconv.ParseInt(out, 10, 64)

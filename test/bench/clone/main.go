@@ -87,16 +87,19 @@ func load(lab *harness.Lab, size int64, tables int) *bench {
 }
 
 // exec runs a program in a pod, which may take longer than the harness allows one.
-func (b *bench) exec(pod, stdin string, argv ...string) error {
+func (b *bench) exec(pod string, argv ...string) error {
 	ctx, cancel := context.WithTimeout(b.Context(), stepTimeout)
 	defer cancel()
-	args := []string{"exec", pod, "--container=" + harness.Container, "--stdin=" + strconv.FormatBool(stdin != ""), "--"}
-	_, err := b.Kubectl(ctx, stdin, append(args, argv...)...)
+	args := []string{"exec", pod, "--container=" + harness.Container, "--"}
+	_, err := b.Kubectl(ctx, "", append(args, argv...)...)
 	return err
 }
 
 func (b *bench) longSQL(pod, sql string) error {
-	return b.exec(pod, sql, "psql", "-Xq", "--dbname=app", "--set=ON_ERROR_STOP=1")
+	ctx, cancel := context.WithTimeout(b.Context(), stepTimeout)
+	defer cancel()
+	_, err := b.Script(ctx, pod, sql)
+	return err
 }
 
 // settle writes out what earlier steps left in memory, so that no step pays for another. It reads the files too, so
@@ -104,8 +107,8 @@ func (b *bench) longSQL(pod, sql string) error {
 func (b *bench) settle() {
 	for _, pod := range b.Pods() {
 		b.Must(b.longSQL(pod.Name, "CHECKPOINT"))
-		b.Must(b.exec(pod.Name, "", "sync", "--file-system", volumeDir))
-		b.Must(b.exec(pod.Name, "", "sh", "-c", `find "$1" -path '*/base/*' -type f -exec cat {} + >/dev/null`, "sh", volumeDir))
+		b.Must(b.exec(pod.Name, "sync", "--file-system", volumeDir))
+		b.Must(b.exec(pod.Name, "sh", "-c", `find "$1" -path '*/base/*' -type f -exec cat {} + >/dev/null`, "sh", volumeDir))
 	}
 }
 

@@ -77,8 +77,7 @@ func (b bench) patience() time.Duration {
 func (b bench) psql(pod, script string) string {
 	ctx, cancel := context.WithTimeout(b.Context(), b.patience())
 	defer cancel()
-	out, err := b.Kubectl(ctx, script, "exec", "--stdin", pod, "--container="+harness.Container, "--",
-		"psql", "-XAtq", "--dbname=app", "--set=ON_ERROR_STOP=1")
+	out, err := b.Script(ctx, pod, script)
 	b.Must(err)
 	return out
 }

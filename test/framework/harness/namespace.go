@@ -106,6 +106,14 @@ func (s *Space) TrySQL(pod, sql string) (string, error) {
 		"psql", "-XAtq", "--dbname="+cmp.Or(s.Database, "app"), "--set=ON_ERROR_STOP=1")
 }
 
+// Script is TrySQL for scripts that are large and slow, and takes more flags for psql. The script is stored before it
+// runs, because kubectl gives up on a connection whose pings wait behind input that nobody reads.
+func (s *Space) Script(ctx context.Context, pod, script string, flags ...string) (string, error) {
+	const run = `f=$(mktemp) && cat >"$f" && exec <"$f" && rm "$f" && exec psql -XAtq --set=ON_ERROR_STOP=1 "$@"`
+	args := []string{"exec", "--stdin", pod, "--container=" + Container, "--", "sh", "-c", run, "sh", "--dbname=" + cmp.Or(s.Database, "app")}
+	return s.Kubectl(ctx, script, append(args, flags...)...)
+}
+
 // SQL is TrySQL that must succeed.
 func (s *Space) SQL(pod, sql string) string {
 	s.Helper()
