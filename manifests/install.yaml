@@ -5436,8 +5436,8 @@ spec:
                     x-kubernetes-list-type: map
                   volumes:
                     description: |-
-                      Volumes are added to the pods. Containers may also mount data, the member's volume, and run, which holds
-                      PostgreSQL's socket.
+                      Volumes are added to the pods. Containers may also mount data and wal, the member's volumes, and run, which
+                      holds PostgreSQL's socket.
                     items:
                       properties:
                         awsElasticBlockStore:
@@ -8480,7 +8480,7 @@ spec:
                 - message: must have exactly one of server and archive
                   rule: has(self.server) != has(self.archive)
               storage:
-                description: Storage describes each member's volume.
+                description: Storage describes each member's volumes.
                 properties:
                   maxSize:
                     anyOf:
@@ -8513,6 +8513,50 @@ spec:
                     maxLength: 253
                     pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$
                     type: string
+                  wal:
+                    description: |-
+                      WAL gives each member a second volume, for pg_wal. Adding it restarts the members one at a time, and each moves
+                      its WAL there. It cannot be removed once a member has such a volume.
+                    properties:
+                      maxSize:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: MaxSize lets all volumes for WAL grow automatically,
+                          up to this size, whenever one of them is 80% full.
+                        maxLength: 24
+                        pattern: ^[-+]?([0-9]{1,19}([.][0-9]{0,18})?|[.][0-9]{1,18})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must have a unit, such as 20Gi
+                          rule: type(self) == string && self.matches('^[0-9]+([.][0-9]+)?([KMGTPE]i|[kmMGTPE])?$')
+                      size:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Size of the volume, with a unit, such as 2Gi.
+                          Raising it grows the volumes. They never shrink.
+                        maxLength: 24
+                        pattern: ^[-+]?([0-9]{1,19}([.][0-9]{0,18})?|[.][0-9]{1,18})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be 256Mi or more, with a unit, such as 2Gi
+                          rule: type(self) == string && self.matches('^[0-9]+([.][0-9]+)?([KMGTPE]i|[kmMGTPE])?$')
+                            && !quantity(self).isLessThan(quantity('256Mi'))
+                      storageClassName:
+                        description: StorageClassName is the StorageClass of the volume.
+                          The default is that of the volume for data.
+                        maxLength: 253
+                        pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$
+                        type: string
+                    required:
+                    - size
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .maxSize
+                      message: must not be less than size
+                      rule: '!has(self.maxSize) || !isQuantity(string(self.maxSize))
+                        || !isQuantity(string(self.size)) || !quantity(string(self.maxSize)).isLessThan(quantity(string(self.size)))'
                 required:
                 - size
                 type: object
@@ -9008,7 +9052,8 @@ spec:
                       anyOf:
                       - type: integer
                       - type: string
-                      description: VolumeSize is the capacity of the member's volume.
+                      description: VolumeSize is the capacity of the member's volume
+                        for data.
                       maxLength: 64
                       pattern: ^[-+]?([0-9]{1,19}([.][0-9]{0,18})?|[.][0-9]{1,18})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                       x-kubernetes-int-or-string: true
@@ -9016,6 +9061,15 @@ spec:
                       description: Voter is true if the member, with its current volume,
                         counts toward synchronous commits and elections.
                       type: boolean
+                    walVolumeSize:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      description: WALVolumeSize is the capacity of its volume for
+                        WAL, if it has one.
+                      maxLength: 64
+                      pattern: ^[-+]?([0-9]{1,19}([.][0-9]{0,18})?|[.][0-9]{1,18})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                      x-kubernetes-int-or-string: true
                     warnings:
                       description: Warnings are risks that break nothing yet.
                       items:
@@ -9613,6 +9667,10 @@ spec:
           rule: has(oldSelf.status) && has(oldSelf.status.systemID) || has(self.spec.standby)
             || has(self.spec.bootstrap) && has(self.spec.bootstrap.restore) || !has(oldSelf.spec.standby)
             && !(has(oldSelf.spec.bootstrap) && has(oldSelf.spec.bootstrap.restore))
+        - fieldPath: .spec.storage.wal
+          message: cannot be removed once a member has a volume for WAL
+          rule: has(self.spec.storage.wal) || !has(oldSelf.spec.storage.wal) || !has(oldSelf.status)
+            || !has(oldSelf.status.members) || !oldSelf.status.members.exists(m, has(m.walVolumeSize))
     served: true
     storage: true
     subresources:
@@ -15266,8 +15324,8 @@ spec:
                             x-kubernetes-list-type: map
                           volumes:
                             description: |-
-                              Volumes are added to the pods. Containers may also mount data, the member's volume, and run, which holds
-                              PostgreSQL's socket.
+                              Volumes are added to the pods. Containers may also mount data and wal, the member's volumes, and run, which
+                              holds PostgreSQL's socket.
                             items:
                               properties:
                                 awsElasticBlockStore:
@@ -18358,7 +18416,7 @@ spec:
                         - message: must have exactly one of server and archive
                           rule: has(self.server) != has(self.archive)
                       storage:
-                        description: Storage describes each member's volume.
+                        description: Storage describes each member's volumes.
                         properties:
                           maxSize:
                             anyOf:
@@ -18393,6 +18451,54 @@ spec:
                             maxLength: 253
                             pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$
                             type: string
+                          wal:
+                            description: |-
+                              WAL gives each member a second volume, for pg_wal. Adding it restarts the members one at a time, and each moves
+                              its WAL there. It cannot be removed once a member has such a volume.
+                            properties:
+                              maxSize:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                description: MaxSize lets all volumes for WAL grow
+                                  automatically, up to this size, whenever one of
+                                  them is 80% full.
+                                maxLength: 24
+                                pattern: ^[-+]?([0-9]{1,19}([.][0-9]{0,18})?|[.][0-9]{1,18})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                                x-kubernetes-int-or-string: true
+                                x-kubernetes-validations:
+                                - message: must have a unit, such as 20Gi
+                                  rule: type(self) == string && self.matches('^[0-9]+([.][0-9]+)?([KMGTPE]i|[kmMGTPE])?$')
+                              size:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                description: Size of the volume, with a unit, such
+                                  as 2Gi. Raising it grows the volumes. They never
+                                  shrink.
+                                maxLength: 24
+                                pattern: ^[-+]?([0-9]{1,19}([.][0-9]{0,18})?|[.][0-9]{1,18})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                                x-kubernetes-int-or-string: true
+                                x-kubernetes-validations:
+                                - message: must be 256Mi or more, with a unit, such
+                                    as 2Gi
+                                  rule: type(self) == string && self.matches('^[0-9]+([.][0-9]+)?([KMGTPE]i|[kmMGTPE])?$')
+                                    && !quantity(self).isLessThan(quantity('256Mi'))
+                              storageClassName:
+                                description: StorageClassName is the StorageClass
+                                  of the volume. The default is that of the volume
+                                  for data.
+                                maxLength: 253
+                                pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$
+                                type: string
+                            required:
+                            - size
+                            type: object
+                            x-kubernetes-validations:
+                            - fieldPath: .maxSize
+                              message: must not be less than size
+                              rule: '!has(self.maxSize) || !isQuantity(string(self.maxSize))
+                                || !isQuantity(string(self.size)) || !quantity(string(self.maxSize)).isLessThan(quantity(string(self.size)))'
                         required:
                         - size
                         type: object

@@ -5021,8 +5021,8 @@ spec:
                             x-kubernetes-list-type: map
                           volumes:
                             description: |-
-                              Volumes are added to the pods. Containers may also mount data, the member's volume, and run, which holds
-                              PostgreSQL's socket.
+                              Volumes are added to the pods. Containers may also mount data and wal, the member's volumes, and run, which
+                              holds PostgreSQL's socket.
                             items:
                               properties:
                                 awsElasticBlockStore:
@@ -8113,7 +8113,7 @@ spec:
                         - message: must have exactly one of server and archive
                           rule: has(self.server) != has(self.archive)
                       storage:
-                        description: Storage describes each member's volume.
+                        description: Storage describes each member's volumes.
                         properties:
                           maxSize:
                             anyOf:
@@ -8148,6 +8148,54 @@ spec:
                             maxLength: 253
                             pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$
                             type: string
+                          wal:
+                            description: |-
+                              WAL gives each member a second volume, for pg_wal. Adding it restarts the members one at a time, and each moves
+                              its WAL there. It cannot be removed once a member has such a volume.
+                            properties:
+                              maxSize:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                description: MaxSize lets all volumes for WAL grow
+                                  automatically, up to this size, whenever one of
+                                  them is 80% full.
+                                maxLength: 24
+                                pattern: ^[-+]?([0-9]{1,19}([.][0-9]{0,18})?|[.][0-9]{1,18})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                                x-kubernetes-int-or-string: true
+                                x-kubernetes-validations:
+                                - message: must have a unit, such as 20Gi
+                                  rule: type(self) == string && self.matches('^[0-9]+([.][0-9]+)?([KMGTPE]i|[kmMGTPE])?$')
+                              size:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                description: Size of the volume, with a unit, such
+                                  as 2Gi. Raising it grows the volumes. They never
+                                  shrink.
+                                maxLength: 24
+                                pattern: ^[-+]?([0-9]{1,19}([.][0-9]{0,18})?|[.][0-9]{1,18})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                                x-kubernetes-int-or-string: true
+                                x-kubernetes-validations:
+                                - message: must be 256Mi or more, with a unit, such
+                                    as 2Gi
+                                  rule: type(self) == string && self.matches('^[0-9]+([.][0-9]+)?([KMGTPE]i|[kmMGTPE])?$')
+                                    && !quantity(self).isLessThan(quantity('256Mi'))
+                              storageClassName:
+                                description: StorageClassName is the StorageClass
+                                  of the volume. The default is that of the volume
+                                  for data.
+                                maxLength: 253
+                                pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$
+                                type: string
+                            required:
+                            - size
+                            type: object
+                            x-kubernetes-validations:
+                            - fieldPath: .maxSize
+                              message: must not be less than size
+                              rule: '!has(self.maxSize) || !isQuantity(string(self.maxSize))
+                                || !isQuantity(string(self.size)) || !quantity(string(self.maxSize)).isLessThan(quantity(string(self.size)))'
                         required:
                         - size
                         type: object

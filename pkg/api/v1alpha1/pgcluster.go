@@ -34,6 +34,7 @@ import (
 // +kubebuilder:validation:XValidation:rule="!string(self.spec.version).matches('^[0-9]+([.][0-9]+)?$') || int(string(self.spec.version).split('.')[0]) <= int(string(oldSelf.spec.version).split('.')[0]) || !has(self.spec.standby) || !has(oldSelf.status) || !has(oldSelf.status.systemID)",fieldPath=".spec.version",message="cannot move to another major version in a standby cluster, which must match its source"
 // +kubebuilder:validation:XValidation:rule="!has(self.spec.standby) || has(oldSelf.spec.standby) || !has(oldSelf.status) || !has(oldSelf.status.systemID) || has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c, c.type == 'Standby' && c.status == 'True')",fieldPath=".spec.standby",message="cannot be added to a cluster that has taken writes of its own: create a new cluster"
 // +kubebuilder:validation:XValidation:rule="has(oldSelf.status) && has(oldSelf.status.systemID) || has(self.spec.standby) || has(self.spec.bootstrap) && has(self.spec.bootstrap.restore) || !has(oldSelf.spec.standby) && !(has(oldSelf.spec.bootstrap) && has(oldSelf.spec.bootstrap.restore))",fieldPath=".spec",message="standby and bootstrap.restore cannot be removed before the first copy has ended, or the cluster would start empty. To start empty, delete the PGCluster and create it anew"
+// +kubebuilder:validation:XValidation:rule="has(self.spec.storage.wal) || !has(oldSelf.spec.storage.wal) || !has(oldSelf.status) || !has(oldSelf.status.members) || !oldSelf.status.members.exists(m, has(m.walVolumeSize))",fieldPath=".spec.storage.wal",message="cannot be removed once a member has a volume for WAL"
 type PGCluster struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -113,7 +114,7 @@ type PGClusterSpec struct {
 	// +kubebuilder:default={}
 	Failover Failover `json:"failover,omitzero"`
 
-	// Storage describes each member's volume.
+	// Storage describes each member's volumes.
 	Storage Storage `json:"storage"`
 
 	// Resources of each member's PostgreSQL container.
@@ -276,7 +277,7 @@ type Failover struct {
 	DetectionTimeoutSeconds int32 `json:"detectionTimeoutSeconds,omitempty"`
 }
 
-// Storage describes each member's volume.
+// Storage describes each member's volume for data, which also holds the WAL unless that has a volume of its own.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.maxSize) || !isQuantity(string(self.maxSize)) || !isQuantity(string(self.size)) || !quantity(string(self.maxSize)).isLessThan(quantity(string(self.size)))",fieldPath=".maxSize",message="must not be less than size"
 type Storage struct {
@@ -298,6 +299,11 @@ type Storage struct {
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$`
 	StorageClassName *string `json:"storageClassName,omitempty"`
+
+	// WAL gives each member a second volume, for pg_wal. Adding it restarts the members one at a time, and each moves
+	// its WAL there. It cannot be removed once a member has such a volume.
+	// +optional
+	WAL *WALStorage `json:"wal,omitempty"`
 }
 
 // Resources are a container's requests and limits.

@@ -71,8 +71,8 @@ type Pod struct {
 	// +kubebuilder:validation:MaxItems=16
 	Containers []corev1.Container `json:"containers,omitempty"`
 
-	// Volumes are added to the pods. Containers may also mount data, the member's volume, and run, which holds
-	// PostgreSQL's socket.
+	// Volumes are added to the pods. Containers may also mount data and wal, the member's volumes, and run, which
+	// holds PostgreSQL's socket.
 	// +optional
 	// +listType=map
 	// +listMapKey=name

@@ -174,9 +174,12 @@ type MemberStatus struct {
 	// Outdated is true if the member must restart for the spec to apply, or because a restart was asked for.
 	// +optional
 	Outdated bool `json:"outdated,omitempty"`
-	// VolumeSize is the capacity of the member's volume.
+	// VolumeSize is the capacity of the member's volume for data.
 	// +optional
 	VolumeSize *resource.Quantity `json:"volumeSize,omitempty"`
+	// WALVolumeSize is the capacity of its volume for WAL, if it has one.
+	// +optional
+	WALVolumeSize *resource.Quantity `json:"walVolumeSize,omitempty"`
 	// Position is where the member's WAL ends. It is set only during an election.
 	// +optional
 	Position string `json:"position,omitempty"`
