@@ -1212,6 +1212,37 @@ spec:
                         maxLength: 64
                         pattern: ^[-A-Za-z0-9_.@]*$
                         type: string
+                      scripts:
+                        description: |-
+                          Scripts run once, in order, as the superuser, before sql does. Those at the head of the list that are for postgres
+                          or template1 run before the spec's databases are created, which are then copies of template1.
+                        items:
+                          description: InitdbScript is SQL for one database of a new
+                            cluster.
+                          properties:
+                            database:
+                              description: Database is postgres, template1, one of
+                                the spec's, or one that an earlier script creates.
+                              maxLength: 63
+                              minLength: 1
+                              pattern: ^[^\x00]*$
+                              type: string
+                            sql:
+                              description: SQL runs in order, in one session. CREATE
+                                DATABASE needs an item of its own.
+                              items:
+                                maxLength: 65536
+                                type: string
+                              maxItems: 64
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - database
+                          - sql
+                          type: object
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
                       sql:
                         description: SQL runs once, in order, as the superuser, in
                           the application's database, before any client connects.
@@ -2013,6 +2044,76 @@ spec:
                 description: Expose says how clients outside the Kubernetes cluster
                   reach the database.
                 properties:
+                  aliases:
+                    description: |-
+                      Aliases are further Services, whose names are put in the certificate. While another Service has such a name, Howdah
+                      waits for it.
+                    items:
+                      description: ServiceAlias is a further Service.
+                      properties:
+                        annotations:
+                          additionalProperties:
+                            maxLength: 65536
+                            type: string
+                          description: Annotations of the Service.
+                          maxProperties: 64
+                          type: object
+                        loadBalancerSourceRanges:
+                          description: LoadBalancerSourceRanges are the only networks
+                            that the load balancer admits. The default is all.
+                          items:
+                            format: cidr
+                            maxItems: 0
+                            maxLength: 49
+                            minItems: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        name:
+                          description: Name of the Service. If it is that of one of
+                            Howdah's own Services, that one waits for its name.
+                          maxLength: 63
+                          pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        poolerName:
+                          description: PoolerName names an entry of spec.poolers.
+                            Without it, the target Pooler is spec.pooler.
+                          maxLength: 16
+                          pattern: ^[a-z][a-z0-9]*$
+                          type: string
+                        target:
+                          default: Primary
+                          description: Target says where the Service leads.
+                          enum:
+                          - Primary
+                          - Standbys
+                          - Any
+                          - Pooler
+                          type: string
+                        type:
+                          description: Type of the Service. The default is ClusterIP.
+                          enum:
+                          - ClusterIP
+                          - NodePort
+                          - LoadBalancer
+                          type: string
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .poolerName
+                        message: needs target Pooler
+                        rule: '!has(self.poolerName) || self.target == ''Pooler'''
+                      - fieldPath: .loadBalancerSourceRanges
+                        message: needs type LoadBalancer
+                        rule: '!has(self.loadBalancerSourceRanges) || size(self.loadBalancerSourceRanges)
+                          == 0 || (has(self.type) && self.type == ''LoadBalancer'')'
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
                   ingress:
                     description: |-
                       Ingress passes TLS connections for a host name through to the primary. The server and its clients need PostgreSQL
@@ -7835,8 +7936,47 @@ spec:
                       description: Replication lets the role use replication slots,
                         as tools for change data capture do.
                       type: boolean
+                    secretAliases:
+                      description: |-
+                        SecretAliases are further Secrets with the role's credentials. While another Secret has such a name, Howdah waits
+                        for it. If passwordSecretName is one of them, the password outlasts that other Secret.
+                      items:
+                        description: SecretAlias is a further Secret with a role's
+                          credentials.
+                        properties:
+                          name:
+                            description: Name of the Secret. If it is that of the
+                              role's own Secret, that one waits for its name, and
+                              gets these keys too.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                            type: string
+                          templates:
+                            additionalProperties:
+                              description: |-
+                                SecretTemplate is text with the placeholders $(host), $(port), $(user), $(password) and $(database), and $(ro-host),
+                                $(pooler-host), $(pooler-host-NAME) and $(direct-host) if the Secret has those keys. $(password|uri) escapes the value
+                                for a URI, and the other escapings are pgpass, npgsql and json. $$ is a dollar sign.
+                              maxLength: 2048
+                              type: string
+                            description: Templates are the Secret's keys, which may
+                              have any names. They can also use $(namespace) and $(cluster-domain).
+                            maxProperties: 16
+                            minProperties: 1
+                            type: object
+                        required:
+                        - name
+                        - templates
+                        type: object
+                      maxItems: 4
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
                     secretMetadata:
-                      description: SecretMetadata is added to that Secret.
+                      description: SecretMetadata is added to that Secret, and to
+                        its aliases.
                       properties:
                         annotations:
                           additionalProperties:
@@ -7883,7 +8023,7 @@ spec:
                   - fieldPath: .login
                     message: a role that cannot log in has no password and no Secret
                     rule: '!has(self.login) || self.login || !(has(self.passwordSecretName)
-                      || has(self.secretName) || has(self.secretMetadata))'
+                      || has(self.secretName) || has(self.secretMetadata) || has(self.secretAliases))'
                 maxItems: 128
                 type: array
                 x-kubernetes-list-map-keys:
@@ -8565,6 +8705,89 @@ spec:
                   message: must not be less than size
                   rule: '!has(self.maxSize) || !isQuantity(string(self.maxSize)) ||
                     !isQuantity(string(self.size)) || !quantity(string(self.maxSize)).isLessThan(quantity(string(self.size)))'
+              superuser:
+                description: Superuser lets the role postgres log in over the network,
+                  with a password. Without it, postgres cannot.
+                properties:
+                  passwordSecretName:
+                    description: |-
+                      PasswordSecretName names a Secret in this namespace whose key password holds the password. Without it a password
+                      is generated.
+                    maxLength: 253
+                    pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                    type: string
+                  secretAliases:
+                    description: SecretAliases are further Secrets, as for a role.
+                    items:
+                      description: SecretAlias is a further Secret with a role's credentials.
+                      properties:
+                        name:
+                          description: Name of the Secret. If it is that of the role's
+                            own Secret, that one waits for its name, and gets these
+                            keys too.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                          type: string
+                        templates:
+                          additionalProperties:
+                            description: |-
+                              SecretTemplate is text with the placeholders $(host), $(port), $(user), $(password) and $(database), and $(ro-host),
+                              $(pooler-host), $(pooler-host-NAME) and $(direct-host) if the Secret has those keys. $(password|uri) escapes the value
+                              for a URI, and the other escapings are pgpass, npgsql and json. $$ is a dollar sign.
+                            maxLength: 2048
+                            type: string
+                          description: Templates are the Secret's keys, which may
+                            have any names. They can also use $(namespace) and $(cluster-domain).
+                          maxProperties: 16
+                          minProperties: 1
+                          type: object
+                      required:
+                      - name
+                      - templates
+                      type: object
+                    maxItems: 4
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  secretMetadata:
+                    description: SecretMetadata is added to that Secret, and to its
+                      aliases.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          maxLength: 65536
+                          type: string
+                        description: Annotations of the Secret.
+                        maxProperties: 32
+                        type: object
+                      labels:
+                        additionalProperties:
+                          maxLength: 63
+                          type: string
+                        description: Labels of the Secret.
+                        maxProperties: 32
+                        type: object
+                    type: object
+                  secretName:
+                    description: SecretName names the Secret that Howdah creates with
+                      the credentials. The default is CLUSTER-postgres.
+                    maxLength: 253
+                    pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                    type: string
+                  secretTemplates:
+                    additionalProperties:
+                      description: |-
+                        SecretTemplate is text with the placeholders $(host), $(port), $(user), $(password) and $(database), and $(ro-host),
+                        $(pooler-host), $(pooler-host-NAME) and $(direct-host) if the Secret has those keys. $(password|uri) escapes the value
+                        for a URI, and the other escapings are pgpass, npgsql and json. $$ is a dollar sign.
+                      maxLength: 2048
+                      type: string
+                    description: SecretTemplates add keys to that Secret.
+                    maxProperties: 16
+                    type: object
+                type: object
               tenants:
                 description: Tenants says which namespaces may create a PGDatabase
                   on this cluster. The default is only this namespace.
@@ -8643,6 +8866,26 @@ spec:
               tls:
                 description: TLS says where PostgreSQL's certificate comes from.
                 properties:
+                  caSecretAliases:
+                    description: |-
+                      CASecretAliases name Secrets that Howdah creates with only ca.crt, for clients. While another Secret has such a name,
+                      Howdah waits for it.
+                    items:
+                      description: SecretName names a Secret.
+                      maxLength: 253
+                      minLength: 1
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                      type: string
+                    maxItems: 4
+                    type: array
+                    x-kubernetes-list-type: set
+                  caSecretName:
+                    description: |-
+                      CASecretName names a Secret in this namespace with a root CA that issues the certificate: ca.crt and ca.key,
+                      root.crt and root.key, or tls.crt and tls.key. Howdah keeps a copy, so the Secret may be deleted later.
+                    maxLength: 253
+                    pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                    type: string
                   extraNames:
                     description: |-
                       ExtraNames are host names, wildcards such as *.db.example.com, and IP addresses that the certificate must
@@ -8665,6 +8908,12 @@ spec:
                     pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$
                     type: string
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .caSecretName
+                  message: cannot go with secretName, since Howdah then issues no
+                    certificate
+                  rule: '!has(self.caSecretName) || self.caSecretName == '''' || !has(self.secretName)
+                    || self.secretName == '''''
               version:
                 anyOf:
                 - type: integer
@@ -11055,6 +11304,38 @@ spec:
                                 maxLength: 64
                                 pattern: ^[-A-Za-z0-9_.@]*$
                                 type: string
+                              scripts:
+                                description: |-
+                                  Scripts run once, in order, as the superuser, before sql does. Those at the head of the list that are for postgres
+                                  or template1 run before the spec's databases are created, which are then copies of template1.
+                                items:
+                                  description: InitdbScript is SQL for one database
+                                    of a new cluster.
+                                  properties:
+                                    database:
+                                      description: Database is postgres, template1,
+                                        one of the spec's, or one that an earlier
+                                        script creates.
+                                      maxLength: 63
+                                      minLength: 1
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    sql:
+                                      description: SQL runs in order, in one session.
+                                        CREATE DATABASE needs an item of its own.
+                                      items:
+                                        maxLength: 65536
+                                        type: string
+                                      maxItems: 64
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  required:
+                                  - database
+                                  - sql
+                                  type: object
+                                maxItems: 32
+                                type: array
+                                x-kubernetes-list-type: atomic
                               sql:
                                 description: SQL runs once, in order, as the superuser,
                                   in the application's database, before any client
@@ -11885,6 +12166,79 @@ spec:
                         description: Expose says how clients outside the Kubernetes
                           cluster reach the database.
                         properties:
+                          aliases:
+                            description: |-
+                              Aliases are further Services, whose names are put in the certificate. While another Service has such a name, Howdah
+                              waits for it.
+                            items:
+                              description: ServiceAlias is a further Service.
+                              properties:
+                                annotations:
+                                  additionalProperties:
+                                    maxLength: 65536
+                                    type: string
+                                  description: Annotations of the Service.
+                                  maxProperties: 64
+                                  type: object
+                                loadBalancerSourceRanges:
+                                  description: LoadBalancerSourceRanges are the only
+                                    networks that the load balancer admits. The default
+                                    is all.
+                                  items:
+                                    format: cidr
+                                    maxItems: 0
+                                    maxLength: 49
+                                    minItems: 1
+                                    type: string
+                                  maxItems: 256
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                name:
+                                  description: Name of the Service. If it is that
+                                    of one of Howdah's own Services, that one waits
+                                    for its name.
+                                  maxLength: 63
+                                  pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                poolerName:
+                                  description: PoolerName names an entry of spec.poolers.
+                                    Without it, the target Pooler is spec.pooler.
+                                  maxLength: 16
+                                  pattern: ^[a-z][a-z0-9]*$
+                                  type: string
+                                target:
+                                  default: Primary
+                                  description: Target says where the Service leads.
+                                  enum:
+                                  - Primary
+                                  - Standbys
+                                  - Any
+                                  - Pooler
+                                  type: string
+                                type:
+                                  description: Type of the Service. The default is
+                                    ClusterIP.
+                                  enum:
+                                  - ClusterIP
+                                  - NodePort
+                                  - LoadBalancer
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                              x-kubernetes-validations:
+                              - fieldPath: .poolerName
+                                message: needs target Pooler
+                                rule: '!has(self.poolerName) || self.target == ''Pooler'''
+                              - fieldPath: .loadBalancerSourceRanges
+                                message: needs type LoadBalancer
+                                rule: '!has(self.loadBalancerSourceRanges) || size(self.loadBalancerSourceRanges)
+                                  == 0 || (has(self.type) && self.type == ''LoadBalancer'')'
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
                           ingress:
                             description: |-
                               Ingress passes TLS connections for a host name through to the primary. The server and its clients need PostgreSQL
@@ -17743,8 +18097,48 @@ spec:
                               description: Replication lets the role use replication
                                 slots, as tools for change data capture do.
                               type: boolean
+                            secretAliases:
+                              description: |-
+                                SecretAliases are further Secrets with the role's credentials. While another Secret has such a name, Howdah waits
+                                for it. If passwordSecretName is one of them, the password outlasts that other Secret.
+                              items:
+                                description: SecretAlias is a further Secret with
+                                  a role's credentials.
+                                properties:
+                                  name:
+                                    description: Name of the Secret. If it is that
+                                      of the role's own Secret, that one waits for
+                                      its name, and gets these keys too.
+                                    maxLength: 253
+                                    minLength: 1
+                                    pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                                    type: string
+                                  templates:
+                                    additionalProperties:
+                                      description: |-
+                                        SecretTemplate is text with the placeholders $(host), $(port), $(user), $(password) and $(database), and $(ro-host),
+                                        $(pooler-host), $(pooler-host-NAME) and $(direct-host) if the Secret has those keys. $(password|uri) escapes the value
+                                        for a URI, and the other escapings are pgpass, npgsql and json. $$ is a dollar sign.
+                                      maxLength: 2048
+                                      type: string
+                                    description: Templates are the Secret's keys,
+                                      which may have any names. They can also use
+                                      $(namespace) and $(cluster-domain).
+                                    maxProperties: 16
+                                    minProperties: 1
+                                    type: object
+                                required:
+                                - name
+                                - templates
+                                type: object
+                              maxItems: 4
+                              type: array
+                              x-kubernetes-list-map-keys:
+                              - name
+                              x-kubernetes-list-type: map
                             secretMetadata:
-                              description: SecretMetadata is added to that Secret.
+                              description: SecretMetadata is added to that Secret,
+                                and to its aliases.
                               properties:
                                 annotations:
                                   additionalProperties:
@@ -17794,7 +18188,8 @@ spec:
                             message: a role that cannot log in has no password and
                               no Secret
                             rule: '!has(self.login) || self.login || !(has(self.passwordSecretName)
-                              || has(self.secretName) || has(self.secretMetadata))'
+                              || has(self.secretName) || has(self.secretMetadata)
+                              || has(self.secretAliases))'
                         maxItems: 128
                         type: array
                         x-kubernetes-list-map-keys:
@@ -18507,6 +18902,92 @@ spec:
                           message: must not be less than size
                           rule: '!has(self.maxSize) || !isQuantity(string(self.maxSize))
                             || !isQuantity(string(self.size)) || !quantity(string(self.maxSize)).isLessThan(quantity(string(self.size)))'
+                      superuser:
+                        description: Superuser lets the role postgres log in over
+                          the network, with a password. Without it, postgres cannot.
+                        properties:
+                          passwordSecretName:
+                            description: |-
+                              PasswordSecretName names a Secret in this namespace whose key password holds the password. Without it a password
+                              is generated.
+                            maxLength: 253
+                            pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                            type: string
+                          secretAliases:
+                            description: SecretAliases are further Secrets, as for
+                              a role.
+                            items:
+                              description: SecretAlias is a further Secret with a
+                                role's credentials.
+                              properties:
+                                name:
+                                  description: Name of the Secret. If it is that of
+                                    the role's own Secret, that one waits for its
+                                    name, and gets these keys too.
+                                  maxLength: 253
+                                  minLength: 1
+                                  pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                                  type: string
+                                templates:
+                                  additionalProperties:
+                                    description: |-
+                                      SecretTemplate is text with the placeholders $(host), $(port), $(user), $(password) and $(database), and $(ro-host),
+                                      $(pooler-host), $(pooler-host-NAME) and $(direct-host) if the Secret has those keys. $(password|uri) escapes the value
+                                      for a URI, and the other escapings are pgpass, npgsql and json. $$ is a dollar sign.
+                                    maxLength: 2048
+                                    type: string
+                                  description: Templates are the Secret's keys, which
+                                    may have any names. They can also use $(namespace)
+                                    and $(cluster-domain).
+                                  maxProperties: 16
+                                  minProperties: 1
+                                  type: object
+                              required:
+                              - name
+                              - templates
+                              type: object
+                            maxItems: 4
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          secretMetadata:
+                            description: SecretMetadata is added to that Secret, and
+                              to its aliases.
+                            properties:
+                              annotations:
+                                additionalProperties:
+                                  maxLength: 65536
+                                  type: string
+                                description: Annotations of the Secret.
+                                maxProperties: 32
+                                type: object
+                              labels:
+                                additionalProperties:
+                                  maxLength: 63
+                                  type: string
+                                description: Labels of the Secret.
+                                maxProperties: 32
+                                type: object
+                            type: object
+                          secretName:
+                            description: SecretName names the Secret that Howdah creates
+                              with the credentials. The default is CLUSTER-postgres.
+                            maxLength: 253
+                            pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                            type: string
+                          secretTemplates:
+                            additionalProperties:
+                              description: |-
+                                SecretTemplate is text with the placeholders $(host), $(port), $(user), $(password) and $(database), and $(ro-host),
+                                $(pooler-host), $(pooler-host-NAME) and $(direct-host) if the Secret has those keys. $(password|uri) escapes the value
+                                for a URI, and the other escapings are pgpass, npgsql and json. $$ is a dollar sign.
+                              maxLength: 2048
+                              type: string
+                            description: SecretTemplates add keys to that Secret.
+                            maxProperties: 16
+                            type: object
+                        type: object
                       tenants:
                         description: Tenants says which namespaces may create a PGDatabase
                           on this cluster. The default is only this namespace.
@@ -18586,6 +19067,26 @@ spec:
                         description: TLS says where PostgreSQL's certificate comes
                           from.
                         properties:
+                          caSecretAliases:
+                            description: |-
+                              CASecretAliases name Secrets that Howdah creates with only ca.crt, for clients. While another Secret has such a name,
+                              Howdah waits for it.
+                            items:
+                              description: SecretName names a Secret.
+                              maxLength: 253
+                              minLength: 1
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                              type: string
+                            maxItems: 4
+                            type: array
+                            x-kubernetes-list-type: set
+                          caSecretName:
+                            description: |-
+                              CASecretName names a Secret in this namespace with a root CA that issues the certificate: ca.crt and ca.key,
+                              root.crt and root.key, or tls.crt and tls.key. Howdah keeps a copy, so the Secret may be deleted later.
+                            maxLength: 253
+                            pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                            type: string
                           extraNames:
                             description: |-
                               ExtraNames are host names, wildcards such as *.db.example.com, and IP addresses that the certificate must
@@ -18608,6 +19109,12 @@ spec:
                             pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$
                             type: string
                         type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .caSecretName
+                          message: cannot go with secretName, since Howdah then issues
+                            no certificate
+                          rule: '!has(self.caSecretName) || self.caSecretName == ''''
+                            || !has(self.secretName) || self.secretName == '''''
                       version:
                         anyOf:
                         - type: integer

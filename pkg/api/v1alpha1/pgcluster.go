@@ -171,6 +171,10 @@ type PGClusterSpec struct {
 	// +kubebuilder:validation:MaxItems=128
 	Roles []Role `json:"roles,omitempty"`
 
+	// Superuser lets the role postgres log in over the network, with a password. Without it, postgres cannot.
+	// +optional
+	Superuser *Superuser `json:"superuser,omitempty"`
+
 	// Databases are created, and kept as they are listed here. A database that is removed from the list is not dropped.
 	// With no roles and no databases, there is a role app that owns a database app.
 	// +optional

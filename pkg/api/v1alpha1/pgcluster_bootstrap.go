@@ -50,6 +50,28 @@ type Initdb struct {
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:MaxLength=65536
 	SQL []string `json:"sql,omitempty"`
+
+	// Scripts run once, in order, as the superuser, before sql does. Those at the head of the list that are for postgres
+	// or template1 run before the spec's databases are created, which are then copies of template1.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Scripts []InitdbScript `json:"scripts,omitempty"`
+}
+
+// InitdbScript is SQL for one database of a new cluster.
+type InitdbScript struct {
+	// Database is postgres, template1, one of the spec's, or one that an earlier script creates.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[^\x00]*$`
+	Database string `json:"database"`
+
+	// SQL runs in order, in one session. CREATE DATABASE needs an item of its own.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=65536
+	SQL []string `json:"sql"`
 }
 
 // Restore starts a cluster from a backup.

@@ -14,6 +14,13 @@ type Expose struct {
 	// 17 or later, and clients must set sslnegotiation=direct.
 	// +optional
 	Ingress *Ingress `json:"ingress,omitempty"`
+	// Aliases are further Services, whose names are put in the certificate. While another Service has such a name, Howdah
+	// waits for it.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=16
+	Aliases []ServiceAlias `json:"aliases,omitempty"`
 }
 
 // ExposedService customizes a Service.
@@ -56,6 +63,8 @@ type Ingress struct {
 }
 
 // TLS says where PostgreSQL's certificate comes from.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.caSecretName) || self.caSecretName == '' || !has(self.secretName) || self.secretName == ''",fieldPath=".caSecretName",message="cannot go with secretName, since Howdah then issues no certificate"
 type TLS struct {
 	// SecretName names a Secret in this namespace with tls.crt, tls.key and, for clients, ca.crt.
 	// Without it the operator issues a certificate.
@@ -63,6 +72,19 @@ type TLS struct {
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$`
 	SecretName string `json:"secretName,omitempty"`
+
+	// CASecretName names a Secret in this namespace with a root CA that issues the certificate: ca.crt and ca.key,
+	// root.crt and root.key, or tls.crt and tls.key. Howdah keeps a copy, so the Secret may be deleted later.
+	// +optional
+	CASecretName SecretName `json:"caSecretName,omitempty"`
+
+	// CASecretAliases name Secrets that Howdah creates with only ca.crt, for clients. While another Secret has such a name,
+	// Howdah waits for it.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=4
+	// +kubebuilder:validation:items:MinLength=1
+	CASecretAliases []SecretName `json:"caSecretAliases,omitempty"`
 
 	// ExtraNames are host names, wildcards such as *.db.example.com, and IP addresses that the certificate must
 	// cover besides the names of the Services.

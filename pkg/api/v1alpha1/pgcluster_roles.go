@@ -28,7 +28,7 @@ type RoleName string
 // revoked.
 //
 // +kubebuilder:validation:XValidation:rule="!self.name.startsWith('pg_')",fieldPath=".name",message="PostgreSQL reserves names that start with pg_"
-// +kubebuilder:validation:XValidation:rule="!has(self.login) || self.login || !(has(self.passwordSecretName) || has(self.secretName) || has(self.secretMetadata))",fieldPath=".login",message="a role that cannot log in has no password and no Secret"
+// +kubebuilder:validation:XValidation:rule="!has(self.login) || self.login || !(has(self.passwordSecretName) || has(self.secretName) || has(self.secretMetadata) || has(self.secretAliases))",fieldPath=".login",message="a role that cannot log in has no password and no Secret"
 type Role struct {
 	// Name of the role.
 	Name RoleName `json:"name"`
@@ -81,12 +81,19 @@ type Role struct {
 	// SecretName names the Secret that Howdah creates with the role's credentials. The default is CLUSTER-ROLE.
 	// +optional
 	SecretName SecretName `json:"secretName,omitempty"`
-	// SecretMetadata is added to that Secret.
+	// SecretMetadata is added to that Secret, and to its aliases.
 	// +optional
 	SecretMetadata SecretMetadata `json:"secretMetadata,omitzero"`
 	// SecretTemplates add keys to that Secret.
 	// +optional
 	SecretTemplates SecretTemplates `json:"secretTemplates,omitempty"`
+	// SecretAliases are further Secrets with the role's credentials. While another Secret has such a name, Howdah waits
+	// for it. If passwordSecretName is one of them, the password outlasts that other Secret.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=4
+	SecretAliases []SecretAlias `json:"secretAliases,omitempty"`
 }
 
 // Authentication is how a role proves who it is.
