@@ -1197,6 +1197,81 @@ spec:
                     - Restore
                     - Ignore
                     type: string
+                  import:
+                    description: |-
+                      Import creates the database as a logical copy of another server. Each database keeps its encoding, and also its
+                      locale unless initdb.locale is set.
+                    properties:
+                      comparison:
+                        description: |-
+                          Comparison says how each table is compared with the source's when following ends. Contents, the default, compares
+                          a checksum of all rows. RowCounts is quicker. Neither side takes writes meanwhile.
+                        enum:
+                        - Contents
+                        - RowCounts
+                        type: string
+                      databases:
+                        description: |-
+                          Databases names the databases to copy. The default is all but template0, template1, those of a cloud provider,
+                          and postgres if it has no tables.
+                        items:
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: set
+                      follow:
+                        description: |-
+                          Follow applies the source's later changes by logical replication, and keeps clients out of the primary meanwhile.
+                          Setting it to false ends the import, once the source takes no writes. After that it has no effect.
+                        type: boolean
+                      server:
+                        description: Server is PostgreSQL 12 or later, and of no later
+                          major version than this cluster.
+                        properties:
+                          caSecretName:
+                            description: CASecretName names a Secret in this namespace
+                              whose ca.crt is used instead of the one in SecretName.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          host:
+                            description: Host is a name or an address of the server
+                              itself, and not of a pooler.
+                            maxLength: 253
+                            pattern: ^[A-Za-z0-9:]([-A-Za-z0-9_.:]*)$
+                            type: string
+                          minimumSecurity:
+                            description: |-
+                              MinimumSecurity is what the server must offer if there is no ca.crt, as in spec.standby.server. The default is
+                              Verified.
+                            enum:
+                            - Verified
+                            - Encrypted
+                            - Plaintext
+                            type: string
+                          port:
+                            description: Port of the server. The default is 5432.
+                            format: int32
+                            maximum: 65535
+                            minimum: 1
+                            type: integer
+                          secretName:
+                            description: |-
+                              SecretName names a Secret in this namespace with the username and password of a role that may read every table.
+                              To follow, the role must also be allowed to replicate, and be a member of the tables' owners. The keys ca.crt,
+                              tls.crt and tls.key are used as in spec.standby.server.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - host
+                        - secretName
+                        type: object
+                    required:
+                    - server
+                    type: object
                   initdb:
                     description: Initdb configures a new, empty database.
                     properties:
@@ -1258,8 +1333,8 @@ spec:
                     type: object
                   restore:
                     description: |-
-                      Restore creates the database from a backup. If it is set, initdb has no effect, and existingBackups applies only
-                      to backups that are later than the restore's target.
+                      Restore creates the database from a backup. If it is set, initdb and import have no effect, and existingBackups
+                      applies only to backups that are later than the restore's target.
                     properties:
                       source:
                         description: Source says whose backups to restore.
@@ -8956,6 +9031,11 @@ spec:
               message: 'cannot go with bootstrap.restore: a standby cluster starts
                 as a copy of its source'
               rule: '!has(self.standby) || !has(self.bootstrap) || !has(self.bootstrap.restore)'
+            - fieldPath: .bootstrap
+              message: 'import cannot go with initdb.sql or spec.standby: the cluster
+                starts as a copy of the import''s source'
+              rule: '!has(self.bootstrap) || !has(self.bootstrap.__import__) || !has(self.standby)
+                && !(has(self.bootstrap.initdb) && has(self.bootstrap.initdb.sql))'
           status:
             default: {}
             description: Status is the last observed state of the cluster.
@@ -9099,12 +9179,90 @@ spec:
               bootstrap:
                 description: Bootstrap says how the database was created.
                 properties:
+                  import:
+                    description: Import says how far spec.bootstrap.import is.
+                    properties:
+                      caughtUp:
+                        description: CaughtUp is true while the cluster is less than
+                          10 seconds behind the source.
+                        type: boolean
+                      databases:
+                        description: Databases are those that are imported.
+                        items:
+                          maxLength: 1024
+                          type: string
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      lagBytes:
+                        description: LagBytes is the source's WAL that has yet to
+                          be applied, rounded down to a power of two. It is 0 while
+                          CaughtUp.
+                        format: int64
+                        type: integer
+                      message:
+                        description: Message says what the import is doing or waiting
+                          for, or how it ended.
+                        maxLength: 2048
+                        type: string
+                      percent:
+                        description: Percent is how much of the data has been copied
+                          in the phase Copying, or compared in the phase Finishing.
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      phase:
+                        description: Phase is Checking, Copying, Following, Finishing
+                          or Complete. The primary admits clients only once it is
+                          Complete.
+                        maxLength: 1024
+                        type: string
+                      problem:
+                        description: Problem is what keeps the import from going on.
+                        properties:
+                          message:
+                            description: Message gives the cause, and says what to
+                              do.
+                            maxLength: 2048
+                            type: string
+                          reason:
+                            description: Reason is a constant that alerts can match
+                              on.
+                            maxLength: 1024
+                            type: string
+                        required:
+                        - message
+                        - reason
+                        type: object
+                      slots:
+                        description: |-
+                          Slots are the import's replication slots at the source, each with a publication of the same name. A slot is listed
+                          before it is created, and until it is known to be gone.
+                        items:
+                          maxLength: 1024
+                          type: string
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      warnings:
+                        description: Warnings say what differs from the source, such
+                          as roles whose passwords could not be read.
+                        items:
+                          maxLength: 1024
+                          type: string
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - phase
+                    type: object
                   message:
                     description: Message gives the details.
                     maxLength: 2048
                     type: string
                   method:
-                    description: Method is Initdb, Restore, Standby or RetainedVolumes.
+                    description: Method is Initdb, Restore, Import, Standby or RetainedVolumes.
                     maxLength: 1024
                     type: string
                 required:
@@ -9920,6 +10078,33 @@ spec:
           message: cannot be removed once a member has a volume for WAL
           rule: has(self.spec.storage.wal) || !has(oldSelf.spec.storage.wal) || !has(oldSelf.status)
             || !has(oldSelf.status.members) || !oldSelf.status.members.exists(m, has(m.walVolumeSize))
+        - fieldPath: .spec.bootstrap
+          message: import cannot be added, nor its databases changed, once the cluster
+            has been created
+          rule: '!(has(self.spec.bootstrap) && has(self.spec.bootstrap.__import__))
+            || !(has(oldSelf.status) && has(oldSelf.status.systemID)) || has(oldSelf.spec.bootstrap)
+            && has(oldSelf.spec.bootstrap.__import__) && (has(self.spec.bootstrap.__import__.databases)
+            ? has(oldSelf.spec.bootstrap.__import__.databases) && self.spec.bootstrap.__import__.databases
+            == oldSelf.spec.bootstrap.__import__.databases : !has(oldSelf.spec.bootstrap.__import__.databases))'
+        - fieldPath: .spec.bootstrap
+          message: import cannot be removed before it is complete. To end it, set
+            import.follow to false. To give it up, delete the PGCluster
+          rule: has(self.spec.bootstrap) && has(self.spec.bootstrap.__import__) ||
+            !(has(oldSelf.spec.bootstrap) && has(oldSelf.spec.bootstrap.__import__))
+            || has(oldSelf.status) && has(oldSelf.status.systemID) && (!(has(oldSelf.status)
+            && has(oldSelf.status.bootstrap) && has(oldSelf.status.bootstrap.__import__))
+            || oldSelf.status.bootstrap.__import__.phase == 'Complete')
+        - fieldPath: .spec.bootstrap
+          message: import.server cannot move during the first copy, which has replication
+            slots there. Delete the PGCluster, which drops them
+          rule: '!(has(self.spec.bootstrap) && has(self.spec.bootstrap.__import__)
+            && has(oldSelf.spec.bootstrap) && has(oldSelf.spec.bootstrap.__import__)
+            && has(oldSelf.status) && has(oldSelf.status.bootstrap) && has(oldSelf.status.bootstrap.__import__)
+            && has(oldSelf.status.bootstrap.__import__.slots)) || has(oldSelf.status.systemID)
+            || self.spec.bootstrap.__import__.server.host == oldSelf.spec.bootstrap.__import__.server.host
+            && (has(self.spec.bootstrap.__import__.server.port) ? self.spec.bootstrap.__import__.server.port
+            : 5432) == (has(oldSelf.spec.bootstrap.__import__.server.port) ? oldSelf.spec.bootstrap.__import__.server.port
+            : 5432)'
     served: true
     storage: true
     subresources:
@@ -11288,6 +11473,83 @@ spec:
                             - Restore
                             - Ignore
                             type: string
+                          import:
+                            description: |-
+                              Import creates the database as a logical copy of another server. Each database keeps its encoding, and also its
+                              locale unless initdb.locale is set.
+                            properties:
+                              comparison:
+                                description: |-
+                                  Comparison says how each table is compared with the source's when following ends. Contents, the default, compares
+                                  a checksum of all rows. RowCounts is quicker. Neither side takes writes meanwhile.
+                                enum:
+                                - Contents
+                                - RowCounts
+                                type: string
+                              databases:
+                                description: |-
+                                  Databases names the databases to copy. The default is all but template0, template1, those of a cloud provider,
+                                  and postgres if it has no tables.
+                                items:
+                                  maxLength: 63
+                                  minLength: 1
+                                  type: string
+                                maxItems: 64
+                                type: array
+                                x-kubernetes-list-type: set
+                              follow:
+                                description: |-
+                                  Follow applies the source's later changes by logical replication, and keeps clients out of the primary meanwhile.
+                                  Setting it to false ends the import, once the source takes no writes. After that it has no effect.
+                                type: boolean
+                              server:
+                                description: Server is PostgreSQL 12 or later, and
+                                  of no later major version than this cluster.
+                                properties:
+                                  caSecretName:
+                                    description: CASecretName names a Secret in this
+                                      namespace whose ca.crt is used instead of the
+                                      one in SecretName.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                  host:
+                                    description: Host is a name or an address of the
+                                      server itself, and not of a pooler.
+                                    maxLength: 253
+                                    pattern: ^[A-Za-z0-9:]([-A-Za-z0-9_.:]*)$
+                                    type: string
+                                  minimumSecurity:
+                                    description: |-
+                                      MinimumSecurity is what the server must offer if there is no ca.crt, as in spec.standby.server. The default is
+                                      Verified.
+                                    enum:
+                                    - Verified
+                                    - Encrypted
+                                    - Plaintext
+                                    type: string
+                                  port:
+                                    description: Port of the server. The default is
+                                      5432.
+                                    format: int32
+                                    maximum: 65535
+                                    minimum: 1
+                                    type: integer
+                                  secretName:
+                                    description: |-
+                                      SecretName names a Secret in this namespace with the username and password of a role that may read every table.
+                                      To follow, the role must also be allowed to replicate, and be a member of the tables' owners. The keys ca.crt,
+                                      tls.crt and tls.key are used as in spec.standby.server.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                required:
+                                - host
+                                - secretName
+                                type: object
+                            required:
+                            - server
+                            type: object
                           initdb:
                             description: Initdb configures a new, empty database.
                             properties:
@@ -11353,8 +11615,8 @@ spec:
                             type: object
                           restore:
                             description: |-
-                              Restore creates the database from a backup. If it is set, initdb has no effect, and existingBackups applies only
-                              to backups that are later than the restore's target.
+                              Restore creates the database from a backup. If it is set, initdb and import have no effect, and existingBackups
+                              applies only to backups that are later than the restore's target.
                             properties:
                               source:
                                 description: Source says whose backups to restore.
@@ -19158,6 +19420,11 @@ spec:
                       message: 'cannot go with bootstrap.restore: a standby cluster
                         starts as a copy of its source'
                       rule: '!has(self.standby) || !has(self.bootstrap) || !has(self.bootstrap.restore)'
+                    - fieldPath: .bootstrap
+                      message: 'import cannot go with initdb.sql or spec.standby:
+                        the cluster starts as a copy of the import''s source'
+                      rule: '!has(self.bootstrap) || !has(self.bootstrap.__import__)
+                        || !has(self.standby) && !(has(self.bootstrap.initdb) && has(self.bootstrap.initdb.sql))'
                 required:
                 - spec
                 type: object
@@ -19343,9 +19610,9 @@ rules:
   - apiGroups: [howdah.dev]
     resources: [pgbackups]
     verbs: [create, update, delete]
-  # For the finalizer under deletionPolicy: Delete.
+  # For the finalizer under deletionPolicy: Delete, and for that of an import which has slots at its source.
   - apiGroups: [howdah.dev]
-    resources: [pgdatabases, remotepgclusters]
+    resources: [pgclusters, pgdatabases, remotepgclusters]
     verbs: [patch]
   - apiGroups: [howdah.dev]
     resources: [operatorstatuses]

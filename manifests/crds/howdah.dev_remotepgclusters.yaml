@@ -736,6 +736,83 @@ spec:
                             - Restore
                             - Ignore
                             type: string
+                          import:
+                            description: |-
+                              Import creates the database as a logical copy of another server. Each database keeps its encoding, and also its
+                              locale unless initdb.locale is set.
+                            properties:
+                              comparison:
+                                description: |-
+                                  Comparison says how each table is compared with the source's when following ends. Contents, the default, compares
+                                  a checksum of all rows. RowCounts is quicker. Neither side takes writes meanwhile.
+                                enum:
+                                - Contents
+                                - RowCounts
+                                type: string
+                              databases:
+                                description: |-
+                                  Databases names the databases to copy. The default is all but template0, template1, those of a cloud provider,
+                                  and postgres if it has no tables.
+                                items:
+                                  maxLength: 63
+                                  minLength: 1
+                                  type: string
+                                maxItems: 64
+                                type: array
+                                x-kubernetes-list-type: set
+                              follow:
+                                description: |-
+                                  Follow applies the source's later changes by logical replication, and keeps clients out of the primary meanwhile.
+                                  Setting it to false ends the import, once the source takes no writes. After that it has no effect.
+                                type: boolean
+                              server:
+                                description: Server is PostgreSQL 12 or later, and
+                                  of no later major version than this cluster.
+                                properties:
+                                  caSecretName:
+                                    description: CASecretName names a Secret in this
+                                      namespace whose ca.crt is used instead of the
+                                      one in SecretName.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                  host:
+                                    description: Host is a name or an address of the
+                                      server itself, and not of a pooler.
+                                    maxLength: 253
+                                    pattern: ^[A-Za-z0-9:]([-A-Za-z0-9_.:]*)$
+                                    type: string
+                                  minimumSecurity:
+                                    description: |-
+                                      MinimumSecurity is what the server must offer if there is no ca.crt, as in spec.standby.server. The default is
+                                      Verified.
+                                    enum:
+                                    - Verified
+                                    - Encrypted
+                                    - Plaintext
+                                    type: string
+                                  port:
+                                    description: Port of the server. The default is
+                                      5432.
+                                    format: int32
+                                    maximum: 65535
+                                    minimum: 1
+                                    type: integer
+                                  secretName:
+                                    description: |-
+                                      SecretName names a Secret in this namespace with the username and password of a role that may read every table.
+                                      To follow, the role must also be allowed to replicate, and be a member of the tables' owners. The keys ca.crt,
+                                      tls.crt and tls.key are used as in spec.standby.server.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                    type: string
+                                required:
+                                - host
+                                - secretName
+                                type: object
+                            required:
+                            - server
+                            type: object
                           initdb:
                             description: Initdb configures a new, empty database.
                             properties:
@@ -801,8 +878,8 @@ spec:
                             type: object
                           restore:
                             description: |-
-                              Restore creates the database from a backup. If it is set, initdb has no effect, and existingBackups applies only
-                              to backups that are later than the restore's target.
+                              Restore creates the database from a backup. If it is set, initdb and import have no effect, and existingBackups
+                              applies only to backups that are later than the restore's target.
                             properties:
                               source:
                                 description: Source says whose backups to restore.
@@ -8606,6 +8683,11 @@ spec:
                       message: 'cannot go with bootstrap.restore: a standby cluster
                         starts as a copy of its source'
                       rule: '!has(self.standby) || !has(self.bootstrap) || !has(self.bootstrap.restore)'
+                    - fieldPath: .bootstrap
+                      message: 'import cannot go with initdb.sql or spec.standby:
+                        the cluster starts as a copy of the import''s source'
+                      rule: '!has(self.bootstrap) || !has(self.bootstrap.__import__)
+                        || !has(self.standby) && !(has(self.bootstrap.initdb) && has(self.bootstrap.initdb.sql))'
                 required:
                 - spec
                 type: object

@@ -28,6 +28,7 @@ rules:
 - apiGroups:
   - howdah.dev
   resources:
+  - pgclusters
   - pgdatabases
   - remotepgclusters
   verbs:

@@ -17,9 +17,9 @@ rules:
   - apiGroups: [howdah.dev]
     resources: [pgbackups]
     verbs: [create, update, delete]
-  # For the finalizer under deletionPolicy: Delete.
+  # For the finalizer under deletionPolicy: Delete, and for that of an import which has slots at its source.
   - apiGroups: [howdah.dev]
-    resources: [pgdatabases, remotepgclusters]
+    resources: [pgclusters, pgdatabases, remotepgclusters]
     verbs: [patch]
   - apiGroups: [howdah.dev]
     resources: [operatorstatuses]

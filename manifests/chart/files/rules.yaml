@@ -23,6 +23,7 @@ all:
 - apiGroups:
   - howdah.dev
   resources:
+  - pgclusters
   - pgdatabases
   - remotepgclusters
   verbs:
@@ -300,6 +301,7 @@ watched:
 - apiGroups:
   - howdah.dev
   resources:
+  - pgclusters
   - pgdatabases
   - remotepgclusters
   verbs:

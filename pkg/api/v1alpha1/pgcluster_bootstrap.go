@@ -7,10 +7,15 @@ type Bootstrap struct {
 	// +optional
 	Initdb *Initdb `json:"initdb,omitempty"`
 
-	// Restore creates the database from a backup. If it is set, initdb has no effect, and existingBackups applies only
-	// to backups that are later than the restore's target.
+	// Restore creates the database from a backup. If it is set, initdb and import have no effect, and existingBackups
+	// applies only to backups that are later than the restore's target.
 	// +optional
 	Restore *Restore `json:"restore,omitempty"`
+
+	// Import creates the database as a logical copy of another server. Each database keeps its encoding, and also its
+	// locale unless initdb.locale is set.
+	// +optional
+	Import *Import `json:"import,omitempty"`
 
 	// ExistingBackups says what to do if spec.backup.repository holds backups of an earlier cluster with this name and
 	// namespace. Stop, the default, reports what was found and waits. Restore restores their latest state. Ignore
@@ -149,11 +154,14 @@ type RestoreTarget struct {
 
 // BootstrapStatus says how the database was created.
 type BootstrapStatus struct {
-	// Method is Initdb, Restore, Standby or RetainedVolumes.
+	// Method is Initdb, Restore, Import, Standby or RetainedVolumes.
 	Method BootstrapMethod `json:"method"`
 	// Message gives the details.
 	// +optional
 	Message string `json:"message,omitempty"`
+	// Import says how far spec.bootstrap.import is.
+	// +optional
+	Import *ImportStatus `json:"import,omitempty"`
 }
 
 // BootstrapMethod is how a database was created.
@@ -163,6 +171,7 @@ type BootstrapMethod string
 const (
 	BootstrapInitdb          BootstrapMethod = "Initdb"
 	BootstrapRestore         BootstrapMethod = "Restore"
+	BootstrapImport          BootstrapMethod = "Import"
 	BootstrapStandby         BootstrapMethod = "Standby"
 	BootstrapRetainedVolumes BootstrapMethod = "RetainedVolumes"
 )
