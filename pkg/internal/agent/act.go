@@ -10,6 +10,7 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/internal/agent/bootstrap"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/config"
+	"github.com/howdah-operator/howdah/pkg/internal/agent/importer"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/kubeclient"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/pgconf"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/syncutil"
@@ -202,6 +203,10 @@ func (a *agent) bootstrapper(saved consensus.Saved) bootstrap.Bootstrapper {
 		CopySource: func(ctx context.Context, in config.Inputs, begun func()) (string, *consensus.Problem) {
 			return a.source.Copy(ctx, in, saved, begun)
 		},
+		Import: func(ctx context.Context, in config.Inputs, begun func()) (string, *consensus.Problem) {
+			return a.importer.Copy(ctx, in, a.server.UntriedSettings(in), begun)
+		},
+		ImportEdited: importer.Edited,
 	}
 }
 

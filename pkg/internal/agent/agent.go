@@ -30,6 +30,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agent/config"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/diag"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/httpapi"
+	"github.com/howdah-operator/howdah/pkg/internal/agent/importer"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/instance"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/kubeclient"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/metrics"
@@ -71,6 +72,7 @@ type agent struct {
 	db        postgres.Instance
 	archiver  *backup.Archiver
 	tasks     *tasks.Guard
+	importer  *importer.Importer
 	watchdog  *watchdog.Watchdog
 	queries   *exporter.UserQueries
 	snapshots syncutil.Value[snapshot.Snapshot]
@@ -165,6 +167,7 @@ func Run(stop context.Context, options Options) error {
 	go a.kube.FindClaim(ctx)
 	go a.watchdog.Run(ctx, a.publishHung)
 	go a.archiver.Run(ctx)
+	go a.importer.Run(ctx)
 	err = a.loop(ctx)
 	if errors.Is(err, errOtherVersion) {
 		return a.reexec()
@@ -212,7 +215,8 @@ func (a *agent) createSubsystems() {
 	a.staleCheck = backup.NewStaleCheck(a.archiver)
 	a.source = source.New(a.restorer(), a.inputs, a.started, a.wake)
 	a.upgrade = upgrade.NewJob(a.db, a.volume, a.installations, a.inputs, a.archiver, a.peers, a.wake)
-	a.server = instance.New(a.db, a.volume, a.Options.Options, a.inputs, a.archiver, a.source, a.watchdog, a.wake)
+	a.importer = importer.New(a.db, a.inputs, &a.snapshots, a.kube.AllottedCPUs, a.publishImport)
+	a.server = instance.New(a.db, a.volume, a.Options.Options, a.inputs, a.archiver, a.source, a.importer, a.watchdog, a.wake)
 }
 
 func (a *agent) restorer() restore.Restorer {

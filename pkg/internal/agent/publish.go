@@ -73,7 +73,7 @@ func (a *agent) report(view consensus.View, plan consensus.Plan) agentapi.Report
 	r.Settings, r.CheckingImage = a.server.SettingsReport(), !a.server.CollationsChecked()
 	r.Monitoring = a.queries.Report()
 	r.Disk, r.Backup, r.Upgrade = a.disk.Report(view.DiskFull), a.archiver.Report(), a.upgrade.Report()
-	r.SecondBackup = a.archiver.SecondReport()
+	r.SecondBackup, r.Import = a.archiver.SecondReport(), a.importer.Report()
 	if server.Mode == consensus.Primary && len(view.Config.Members) != 1 {
 		r.Slots = a.server.SlotsAtRisk(view.Peers)
 	}
@@ -116,6 +116,12 @@ func (a *agent) publishBootstrap(edit func(*bootstrap.Progress)) {
 		report.Problem, report.Backup.Restoring = after.Problem, after.Restoring
 		return !reflect.DeepEqual(before, after)
 	})
+}
+
+// publishImport also wakes the loop, which may now admit clients, or may be about to publish an older report.
+func (a *agent) publishImport() {
+	a.snapshots.Change(func(s *snapshot.Snapshot) { s.Status.Report.Import = a.importer.Report() })
+	a.wake.Raise()
 }
 
 func (a *agent) publishLag(lag time.Duration) {

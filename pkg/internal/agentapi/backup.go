@@ -90,7 +90,7 @@ func (r Restore) Folder() Folder {
 type RepositoryCredentials struct {
 	Own    StorageCredentials `json:"own,omitzero"`
 	Source StorageCredentials `json:"source,omitzero"`
-	// Server is for Standby.Server.
+	// Server is for Standby.Server or Import.Server.
 	Server ServerCredentials `json:"server,omitzero"`
 	// OwnFor is the key of the repository that Own is for. The repository is in the ConfigMap and its credentials in a
 	// Secret, so one can arrive before the other. An archive that was begun with the wrong passphrase could never be

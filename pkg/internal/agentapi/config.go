@@ -46,6 +46,7 @@ type Config struct {
 	Monitoring Monitoring `json:"monitoring,omitzero"`
 
 	Standby *Standby `json:"standby,omitempty"`
+	Import  *Import  `json:"import,omitempty"`
 	// Upgrade asks the primary to upgrade now. Every member's pod holds both versions.
 	Upgrade consensus.Attempt `json:"upgrade,omitzero"`
 }

@@ -60,6 +60,7 @@ type Report struct {
 	Upgrade      UpgradeReport `json:"upgrade,omitzero"`
 
 	Monitoring MonitoringReport `json:"monitoring,omitzero"`
+	Import     *ImportReport    `json:"import,omitempty"`
 }
 
 // The problems of a member whose image does not match the data, besides consensus.ReasonWrongVersion.

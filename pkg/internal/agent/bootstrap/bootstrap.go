@@ -1,5 +1,5 @@
 // Package bootstrap creates a cluster's database, on the one member that consensus has chosen for that: as a copy of a
-// standby cluster's source, from a backup, or with initdb if that would hide no existing backups.
+// standby cluster's source, from a backup, or by an import or initdb if that would hide no existing backups.
 package bootstrap
 
 import (
@@ -44,6 +44,9 @@ type Bootstrapper struct {
 	Inputs     config.Reader
 	// CopySource copies a standby cluster's source. It calls begun before the long work.
 	CopySource func(ctx context.Context, in config.Inputs, begun func()) (systemID string, _ *consensus.Problem)
+	// Import does the same for spec.bootstrap.import. ImportEdited reports whether the user has changed that.
+	Import       func(ctx context.Context, in config.Inputs, begun func()) (systemID string, _ *consensus.Problem)
+	ImportEdited func(before, now config.Inputs) bool
 	// Show edits the published report, which the loop cannot update while it waits for Run.
 	Show func(edit func(*Progress))
 	Log  *slog.Logger
@@ -66,7 +69,9 @@ func (b Bootstrapper) Run(ctx context.Context) (consensus.Outcome, error) {
 		switch {
 		case in.Config.Standby != nil:
 			r = b.copySource(ctx, in, failed > 0)
-		case in.Config.Backup.Restore != nil:
+		case in.Config.Import != nil && in.Config.Import.Abandon:
+			r = b.runImport(ctx, in, false)
+		case in.Config.Backup.Restore != nil && in.Config.Import == nil:
 			r = b.restore(ctx, *in.Config.Backup.Restore, requestedSources(in), failed)
 		default:
 			existing, problem := b.beforeInitdb(ctx, in)
@@ -75,6 +80,8 @@ func (b Bootstrapper) Run(ctx context.Context) (consensus.Outcome, error) {
 				r.problem = problem
 			case existing != nil:
 				r = b.restore(ctx, *existing, b.Repository.Sources(in, nil), failed)
+			case in.Config.Import != nil:
+				r = b.runImport(ctx, in, failed > 0)
 			default:
 				return b.initdb(ctx)
 			}
@@ -108,8 +115,13 @@ func (b Bootstrapper) awaitEdit(ctx context.Context, before config.Inputs, timeo
 	defer cancel()
 	return b.Inputs.Await(ctx, func(now config.Inputs) bool {
 		return !reflect.DeepEqual(now.Config.Backup, before.Config.Backup) || now.Repositories != before.Repositories ||
-			!reflect.DeepEqual(now.Config.Standby, before.Config.Standby)
+			!reflect.DeepEqual(now.Config.Standby, before.Config.Standby) || b.importEdited(before, now)
 	})
+}
+
+func (b Bootstrapper) importEdited(before, now config.Inputs) bool {
+	return b.ImportEdited(before, now) || now.Config.Import != nil &&
+		(now.Config.Settings.Revision != before.Config.Settings.Revision || now.Config.Initdb.Locale != before.Config.Initdb.Locale)
 }
 
 func (b Bootstrapper) initdb(ctx context.Context) (consensus.Outcome, error) {
@@ -124,14 +136,26 @@ func (b Bootstrapper) initdb(ctx context.Context) (consensus.Outcome, error) {
 // copySource makes one attempt. If the long work has failed before, that problem stays in the report meanwhile.
 func (b Bootstrapper) copySource(ctx context.Context, in config.Inputs, failedBefore bool) result {
 	begun := false
-	systemID, problem := b.CopySource(ctx, in, func() {
+	systemID, problem := b.CopySource(ctx, in, b.onCopy(&begun, failedBefore))
+	return result{outcome: consensus.Outcome{SystemID: systemID, Standby: true}, problem: problem, begun: begun}
+}
+
+// runImport makes one attempt, like copySource.
+func (b Bootstrapper) runImport(ctx context.Context, in config.Inputs, failedBefore bool) result {
+	begun := false
+	systemID, problem := b.Import(ctx, in, b.onCopy(&begun, failedBefore))
+	return result{outcome: consensus.Outcome{SystemID: systemID}, problem: problem, begun: begun}
+}
+
+// onCopy returns what to call before the long work of a copy.
+func (b Bootstrapper) onCopy(begun *bool, failedBefore bool) func() {
+	return func() {
 		b.Log.Info("Copying the source")
-		begun = true
+		*begun = true
 		if !failedBefore {
 			b.Show(func(p *Progress) { p.Problem = nil })
 		}
-	})
-	return result{outcome: consensus.Outcome{SystemID: systemID, Standby: true}, problem: problem, begun: begun}
+	}
 }
 
 // requestedSources are the repositories of the restore that the spec asks for.

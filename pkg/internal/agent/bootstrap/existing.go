@@ -26,6 +26,9 @@ func (b Bootstrapper) beforeInitdb(ctx context.Context, in config.Inputs) (*agen
 	if problem != nil {
 		return nil, problem
 	}
+	if in.Config.Import != nil {
+		return b.applyPolicy(in, archives, "import the source")
+	}
 	return b.applyPolicy(in, archives, "start empty")
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/howdah-operator/howdah/pkg/internal/agent/config"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/pgconf"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
@@ -52,6 +53,11 @@ type restartState struct {
 
 // UserSettings are the defaults, overridden by the user's parameters as far as those are accepted.
 func (s *Supervisor) UserSettings() postgres.Settings { return s.withDefaults(s.settings.Parameters()) }
+
+// UntriedSettings is UserSettings for when there is no data yet with which to try the user's parameters.
+func (s *Supervisor) UntriedSettings(in config.Inputs) postgres.Settings {
+	return s.withDefaults(in.Config.Settings.Parameters)
+}
 
 func (s *Supervisor) withDefaults(parameters map[string]string) postgres.Settings {
 	size := s.volume.Size()

@@ -47,6 +47,11 @@ type Source interface {
 	NoteReplay(ctx context.Context, session *postgres.Session, replayed consensus.LSN, timelines []uint32) error
 }
 
+// Importer keeps clients out of the primary of a term until an import is complete. Standbys serve reads meanwhile.
+type Importer interface {
+	HoldsClients(term consensus.Term) bool
+}
+
 // Supervisor is this member's PostgreSQL, across its restarts. Only one goroutine may use it.
 type Supervisor struct {
 	db       postgres.Instance
@@ -55,6 +60,7 @@ type Supervisor struct {
 	inputs   config.Reader
 	archiver Archiver
 	source   Source
+	importer Importer
 	watchdog *watchdog.Watchdog
 	wake     syncutil.Signal
 	log      *slog.Logger
@@ -124,11 +130,11 @@ type run struct {
 
 // New starts nothing. The supervisor raises wake when the server exits, or background work finishes.
 func New(db postgres.Instance, vol volume.Volume, options config.Options, inputs config.Reader,
-	archiver Archiver, source Source, dog *watchdog.Watchdog, wake syncutil.Signal,
+	archiver Archiver, source Source, importer Importer, dog *watchdog.Watchdog, wake syncutil.Signal,
 ) *Supervisor {
 	return &Supervisor{
 		db: db, volume: vol, options: options, inputs: inputs, archiver: archiver, source: source, watchdog: dog,
-		wake: wake, log: options.Log,
+		importer: importer, wake: wake, log: options.Log,
 	}
 }
 
@@ -233,8 +239,9 @@ func (s *Supervisor) serverConfig(role pgconf.Role) postgres.Config {
 			settings["archive_command"] = s.archiver.ArchiveCommand(role.Enforce.Term)
 		}
 	}
+	admit := role.Admit && (!role.Primary || !s.importer.HoldsClients(role.Enforce.Term))
 	return postgres.Config{
-		Settings: settings, Admit: role.Admit, Rules: s.clientRules(), Certificate: in.Certificate, Key: in.Key,
+		Settings: settings, Admit: admit, Rules: s.clientRules(), Certificate: in.Certificate, Key: in.Key,
 		ClientCertificates: in.Config.ClientCertificates,
 		// A member that lags may still connect to a former primary, and would follow it if somebody promoted that by hand.
 		RefuseMembers: role.Enforce.Term == 0,
