@@ -65,7 +65,8 @@ func (o *restartOptions) run(ctx context.Context, out io.Writer, name string) er
 			request = latest
 		}
 		status := &cluster.Status
-		return meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionAvailable) &&
+		available := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionAvailable)
+		return available != nil && (available.Status == metav1.ConditionTrue || available.Reason == v1alpha1.ReasonImporting) &&
 			!slices.ContainsFunc(status.Members, func(m v1alpha1.MemberStatus) bool {
 				if !m.Ready || m.Outdated {
 					return true

@@ -49,6 +49,8 @@ func (p *Plan) newCluster(ctx context.Context, source inspect.Source, stored map
 		p.step(Create, "Copy the source, and follow it.")
 	case spec.Bootstrap.Restore != nil:
 		p.step(Create, "Restore the backup.")
+	case spec.Bootstrap.Import != nil:
+		p.step(Create, "Check the source, and import its roles and databases.")
 	}
 	p.checkClass(ctx, source, cluster.Spec.Storage, false)
 	p.warnOfUnlistedRoles(cluster)

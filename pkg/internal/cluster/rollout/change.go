@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -44,6 +45,11 @@ func ChangeOf(live *v1alpha1.PGCluster, next *v1alpha1.PGClusterSpec) Change {
 		return refuse("standby", "cannot be added to a cluster that has taken writes of its own")
 	case !hasData && startsAsCopy(&live.Spec) && !startsAsCopy(next):
 		return refuse("standby", "and spec.bootstrap.restore cannot be removed before the first copy has ended")
+	case next.Bootstrap.Import != nil && hasData &&
+		(live.Spec.Bootstrap.Import == nil || !slices.Equal(live.Spec.Bootstrap.Import.Databases, next.Bootstrap.Import.Databases)):
+		return refuse("bootstrap", "import cannot be added, nor its databases changed, once the cluster has been created")
+	case next.Bootstrap.Import == nil && live.Spec.Bootstrap.Import != nil && (!hasData || isImporting(live.Status.Bootstrap)):
+		return refuse("bootstrap", "import cannot be removed before it is complete. To end it, set import.follow to false")
 	case wanted < min(was, data) && (next.Standby == nil || hasData):
 		return refuse("version", "cannot be lowered: the data is of PostgreSQL %d", data)
 	case wanted != was && upgrade != nil && upgrade.Phase == v1alpha1.UpgradeUpgrading:
@@ -56,6 +62,10 @@ func ChangeOf(live *v1alpha1.PGCluster, next *v1alpha1.PGClusterSpec) Change {
 		change.From, change.To = data, wanted
 	}
 	return change
+}
+
+func isImporting(status *v1alpha1.BootstrapStatus) bool {
+	return status != nil && status.Import != nil && status.Import.Phase != v1alpha1.ImportComplete
 }
 
 func startsAsCopy(spec *v1alpha1.PGClusterSpec) bool {

@@ -17,6 +17,8 @@ type Sources struct {
 	Backup agentapi.Backup
 	// Standby is nil unless the cluster follows a source.
 	Standby *agentapi.Standby
+	// Import is nil unless an import has something left to do.
+	Import *agentapi.Import
 }
 
 // UnresolvedSources are the sources as far as the spec alone gives them. A restore or a standby's source is present
@@ -39,6 +41,7 @@ func (s *State) UnresolvedSources() (sources Sources) {
 	if s.IsStandby() {
 		sources.Standby = &agentapi.Standby{}
 	}
+	sources.Import = ImportOrder(s.Cluster)
 	return sources
 }
 
@@ -54,6 +57,7 @@ func (p *Plan) AgentConfig(keys *resources.Keys, settings agentapi.Settings, sou
 		MajorVersion:            p.Upgrade.Major,
 		Upgrade:                 p.upgradeOrder(),
 		Standby:                 sources.Standby,
+		Import:                  sources.Import,
 		AcceptCollations:        p.acceptsCollations(p.Image.Name) || p.acceptsCollations(p.Upgrade.PodImage),
 		AcceptSlotLoss:          p.AnnotationList(naming.AnnotationAcceptSlotLoss),
 		VolumeBytes:             p.Volumes[0].Size.Value(),

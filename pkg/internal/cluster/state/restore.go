@@ -160,8 +160,8 @@ func (s *State) requestedRestore() *agentapi.RequestedRestore {
 	return asked
 }
 
-// Restoring says how far a member is with restoring a backup, or with copying a standby cluster's source. Every other
-// member waits for that.
+// Restoring says how far a member is with restoring a backup, or with copying the source of a standby cluster or an
+// import. Every other member waits for that.
 func (s *State) Restoring() health.Problem {
 	live := s.Where((*Member).Live)
 	for _, m := range live {
@@ -175,7 +175,7 @@ func (s *State) Restoring() health.Problem {
 		}
 	}
 	for _, m := range live {
-		if s.SystemID == "" && s.IsStandby() && m.Report.State == consensus.StateInitializing && m.Report.Problem == nil {
+		if s.SystemID == "" && (s.IsStandby() || Imports(s.Cluster)) && m.Report.State == consensus.StateInitializing && m.Report.Problem == nil {
 			return health.Waiting(v1alpha1.ReasonInitializing, "Member %s is copying the source", m.Name).WithoutDeadline()
 		}
 	}

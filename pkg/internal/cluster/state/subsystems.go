@@ -35,6 +35,7 @@ const (
 	SubsystemLeadership  = "Leadership"
 	SubsystemMembers     = "Members"
 	SubsystemStandby     = "Standby"
+	SubsystemImport      = "Import"
 	SubsystemHibernation = "Hibernation"
 	SubsystemDeletion    = "Deletion"
 )

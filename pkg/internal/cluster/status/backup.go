@@ -54,8 +54,11 @@ func DrillProblem(cluster *v1alpha1.PGCluster, name agentapi.RepositoryName, las
 // bootstrap says where the cluster's data came from.
 func bootstrap(s *state.State) *v1alpha1.BootstrapStatus {
 	previous := &s.Cluster.Status
-	// A primary may serve a moment before it reports that it was restored. So Initdb can be corrected, and nothing else.
-	if s.SystemID == "" || previous.Bootstrap != nil && previous.Bootstrap.Method != v1alpha1.BootstrapInitdb {
+	// A primary may serve a moment before it reports that it was restored. So Initdb can be corrected, and so can Import,
+	// which is set before there is any data.
+	correctable := previous.Bootstrap == nil || previous.Bootstrap.Method == v1alpha1.BootstrapInitdb ||
+		previous.Bootstrap.Method == v1alpha1.BootstrapImport && previous.AppliedGeneration == 0
+	if s.SystemID == "" || !correctable {
 		return previous.Bootstrap
 	}
 	// An inherited Lease counts only in the first sync. If its record appears later, it was empty when it was inherited.
@@ -76,7 +79,7 @@ func bootstrap(s *state.State) *v1alpha1.BootstrapStatus {
 			Message: fmt.Sprintf("Restored from archive %s of %s/%s: %s", r.Archive, r.Namespace, r.Cluster,
 				state.DescribeReplay(*r)),
 		}
-	case primary != nil && previous.AppliedGeneration == 0 && s.Cluster.Spec.Bootstrap.Restore == nil:
+	case primary != nil && previous.Bootstrap == nil && previous.AppliedGeneration == 0 && s.Cluster.Spec.Bootstrap.Restore == nil:
 		return &v1alpha1.BootstrapStatus{Method: v1alpha1.BootstrapInitdb}
 	}
 	return previous.Bootstrap

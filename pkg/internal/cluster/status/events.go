@@ -62,6 +62,7 @@ func Events(before, after v1alpha1.PGClusterStatus) []health.Event {
 	for _, warning := range newUpgradeWarnings(before.Upgrade, after.Upgrade) {
 		add(true, warning.Reason, "%s", warning.Message)
 	}
+	events = append(events, importEvents(before.Bootstrap, after.Bootstrap)...)
 	if after.Phase != before.Phase {
 		expected := slices.Contains([]v1alpha1.Phase{
 			v1alpha1.PhaseCreating, v1alpha1.PhaseUpdating, v1alpha1.PhaseRunning, v1alpha1.PhaseHibernated, v1alpha1.PhaseDeleting,

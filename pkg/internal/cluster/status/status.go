@@ -58,7 +58,7 @@ func Compute(p *state.Plan, results Results, report *health.Report) v1alpha1.PGC
 		Upgrade:             results.Upgrade,
 		Backup:              p.WithDrill(agentapi.FirstRepository, results.Drill),
 		SecondBackup:        p.WithDrill(agentapi.SecondRepository, results.Drill),
-		Bootstrap:           bootstrap(p.State),
+		Bootstrap:           withImport(p.State, bootstrap(p.State)),
 		Pooler:              results.Pooler,
 		Poolers:             results.Poolers,
 		OperatorVersion:     version.Version,
@@ -77,6 +77,7 @@ func Compute(p *state.Plan, results Results, report *health.Report) v1alpha1.PGC
 	}
 	addMembers(&status, p, results.Claims)
 
+	report.Add(state.SubsystemImport, importProgress(p.State))
 	unavailable := leadershipProblem(p.State, p.StrayClaims, results.Claims)
 	if cluster.Spec.Hibernated {
 		unavailable = reportHibernation(p.State, unavailable, report)
@@ -137,6 +138,9 @@ func available(s *state.State, unavailable health.Problem) metav1.Condition {
 	switch {
 	case unavailable.Exists():
 		return health.Condition(conditionType, false, unavailable.Reason, unavailable.Message)
+	case s.AwaitsImport():
+		return health.Condition(conditionType, false, v1alpha1.ReasonImporting,
+			"The primary admits no clients until the import is complete. Standbys serve reads")
 	case s.Record.Standby:
 		return health.Condition(conditionType, true, v1alpha1.ReasonServingReads,
 			s.Primary.Name+" follows the source, and serves reads")
@@ -222,7 +226,7 @@ func phaseOf(status *v1alpha1.PGClusterStatus) v1alpha1.Phase {
 		return v1alpha1.PhaseInvalid
 	case unavailable == v1alpha1.ReasonHibernated:
 		return v1alpha1.PhaseHibernated
-	case status.AppliedGeneration == 0:
+	case status.AppliedGeneration == 0, unavailable == v1alpha1.ReasonImporting:
 		phase, phaseIfDegraded = v1alpha1.PhaseCreating, v1alpha1.PhaseCreateFailed
 	case !is(v1alpha1.ConditionAvailable) && !state.IsHibernationReason(unavailable):
 		return v1alpha1.PhaseUnavailable

@@ -34,7 +34,7 @@ func resolveStandby(ctx context.Context, s *state.State, userSecrets *kube.Secre
 	case spec == nil:
 	case spec.Server != nil:
 		standby.Server = resources.SourceServer(spec.Server)
-		next.credentials.Server, err = serverCredentials(ctx, namespace, spec.Server, userSecrets)
+		next.credentials.Server, err = serverCredentials(ctx, namespace, "spec.standby.server", spec.Server, userSecrets)
 	case spec.Archive != nil:
 		a := spec.Archive
 		standby.Archive = &agentapi.Restore{
@@ -53,11 +53,11 @@ func resolveStandby(ctx context.Context, s *state.State, userSecrets *kube.Secre
 	return err
 }
 
-func serverCredentials(ctx context.Context, namespace string, spec *v1alpha1.StandbyServer, userSecrets *kube.SecretWatches,
+// serverCredentials reads the Secrets of the server at that path of a spec.
+func serverCredentials(ctx context.Context, namespace, path string, spec *v1alpha1.StandbyServer, userSecrets *kube.SecretWatches,
 ) (none agentapi.ServerCredentials, _ error) {
 	unusable := func(fieldName, name, why string) error {
-		return health.Blocked(v1alpha1.ReasonSourceCredentials, "Secret %s, which spec.standby.server.%s names, %s", name,
-			fieldName, why)
+		return health.Blocked(v1alpha1.ReasonSourceCredentials, "Secret %s, which %s.%s names, %s", name, path, fieldName, why)
 	}
 	read := func(fieldName, name string) (*corev1.Secret, error) {
 		secret, err := userSecrets.Read(ctx, name)

@@ -31,6 +31,14 @@ func (c *Controller) sync(ctx context.Context, key cache.ObjectName) (time.Time,
 	now := c.clock.Now()
 	report := health.NewReport(cluster.Generation, now)
 
+	finalized, err := c.syncImportFinalizer(ctx, cluster)
+	report.Fail(state.SubsystemImport, err)
+	kept.written.Note(cluster, finalized)
+	if finalized != cluster && finalized.DeletionTimestamp != nil && len(finalized.Finalizers) == 0 {
+		return time.Time{}, nil // it is gone
+	}
+	cluster = finalized
+
 	// Even after an error, the objects that could be read are enough for a true status.
 	objects, readErr := c.getObjects(ctx, cluster, kept.applied)
 	input, lookupErr := c.observe(ctx, cluster, now, objects, kept.probes.latest(), report)
@@ -45,6 +53,9 @@ func (c *Controller) sync(ctx context.Context, key cache.ObjectName) (time.Time,
 	plan, results := state.NewPlan(s, evidence), status.Results{Upgrade: cluster.Status.Upgrade}
 	if canAct && !cluster.Spec.Paused {
 		plan, results = c.runSubsystems(ctx, plan, objects, kept, report)
+	}
+	if readErr == nil && cluster.DeletionTimestamp != nil {
+		report.Fail(state.SubsystemImport, abandonImport(ctx, cluster, objects.configMaps))
 	}
 	if canAct {
 		kept.userSecrets.Sweep()

@@ -34,7 +34,7 @@ func (c *Controller) syncRepository(ctx context.Context, s *state.State, configM
 	userSecrets *kube.SecretWatches, flush *reconcile.Call[struct{}], report *health.Report,
 ) (_ state.Sources, waiting health.Problem, _ error) {
 	next, name := sourcesWithCredentials{Sources: s.UnresolvedSources()}, naming.BackupSecret(s.Cluster.Name)
-	if next.Backup.Repository == nil && next.Backup.Restore == nil && next.Standby == nil {
+	if next.Backup.Repository == nil && next.Backup.Restore == nil && next.Standby == nil && next.Import == nil {
 		secret := secrets.Items[name]
 		if secret == nil {
 			return next.Sources, waiting, nil
@@ -60,6 +60,9 @@ func (c *Controller) syncRepository(ctx context.Context, s *state.State, configM
 	if next.Standby != nil {
 		report.Fail(state.SubsystemStandby, resolveStandby(ctx, s, userSecrets, &next, last))
 	}
+	if next.Import != nil {
+		report.Fail(state.SubsystemImport, resolveImport(ctx, s, userSecrets, &next, last))
+	}
 	if source := next.Backup.Restore; source != nil {
 		report.Add(state.SubsystemRepository, s.UnknownSourceSetting("spec.bootstrap.restore.source", *source))
 	}
@@ -79,7 +82,7 @@ func lastSources(ctx context.Context, cluster string, configMaps configMapSet,
 	published, configErr := configMaps.Lookup(ctx, naming.Config(cluster))
 	secret, secretErr := secrets.Lookup(ctx, naming.BackupSecret(cluster))
 	config := configIn(published)
-	last.Backup, last.Standby = config.Backup, config.Standby
+	last.Backup, last.Standby, last.Import = config.Backup, config.Standby, config.Import
 	_ = json.Unmarshal(valueIn(secret, naming.KeyRepositories), &last.credentials)
 	return last, errors.Join(configErr, secretErr)
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // syncRetention carries out spec.deletionPolicy through owner references. The garbage collector does the deleting, so
-// no finalizer is needed, and a cluster can be deleted while the operator is down.
+// it needs no finalizer, and a cluster can be deleted while the operator is down.
 func syncRetention(ctx context.Context, cluster *v1alpha1.PGCluster, claims claimSet, secrets secretSet, leases leaseSet,
 ) (health.Problem, error) {
 	owned := cluster.Spec.DeletionPolicy == v1alpha1.DeletionPolicyDelete
