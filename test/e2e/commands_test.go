@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/test/framework/harness"
 )
 
@@ -168,21 +169,31 @@ func TestConvertedClusterRuns(t *testing.T) {
 	t.Parallel()
 	c := harness.Open(t).Prepare()
 	u := newUser(t, c)
+	image, err := v1alpha1.DefaultImage("17")
+	c.Must(err)
 	c.Must(os.WriteFile(filepath.Join(u.dir, "old.yaml"), []byte(`
 apiVersion: postgresql.cnpg.io/v1
 kind: Cluster
 metadata: {name: shop}
 spec:
   instances: 1
-  imageName: ghcr.io/cloudnative-pg/postgresql:17.2
+  imageName: `+image+`
   storage: {size: 1Gi}
+  enableSuperuserAccess: true
   postgresql:
-    parameters: {pg_stat_statements.max: "2000", pgaudit.log: ddl, wal_level: replica}
+    parameters: {wal_level: replica}
   bootstrap:
-    initdb: {database: wiki, owner: postgres, postInitApplicationSQL: [CREATE TABLE pages (id int)]}
+    initdb:
+      database: wiki
+      postInitSQL: [ALTER SYSTEM SET work_mem = '9MB', ALTER ROLE wiki CREATEDB]
+      postInitTemplateSQL: [CREATE EXTENSION citext]
+      postInitApplicationSQL: [CREATE TABLE pages (title citext), GRANT SELECT ON pages TO wiki]
 `), 0o600))
-	u.run(0, `howdah convert -f old.yaml | kubectl apply -f -`, `pgaudit`, `wal_level`, `postgres_admin`)
+	u.run(0, `howdah convert -f old.yaml | kubectl apply -f -`, `To do, in order`)
 	u.await(0, `howdah why shop`)
-	u.run(0, `psql "$(kubectl get secret $(kubectl get pgcluster shop -o jsonpath={.status.roles[0].secretName}) -o jsonpath={.data.uri} | base64 -d)" `+
-		`-Atc "SELECT count(*), current_setting('pg_stat_statements.max'), current_setting('is_superuser') FROM pages"`, `^0\|2000\|on$`)
+	// An application of the old cluster's has these Secrets, whose URIs lead to shop-rw.
+	u.await(0, `psql "$(kubectl get secret shop-app -o jsonpath={.data.fqdn-uri} | base64 -d)" -Atc "SELECT 1"`)
+	u.run(0, `psql "$(kubectl get secret shop-app -o jsonpath={.data.fqdn-uri} | base64 -d)" -Atc `+
+		`"SELECT count(*), current_setting('work_mem'), (SELECT rolcreatedb FROM pg_roles WHERE rolname = user) FROM pages"`, `^0\|9MB\|t$`)
+	u.run(0, `psql "$(kubectl get secret shop-superuser -o jsonpath={.data.fqdn-uri} | base64 -d)?dbname=wiki" -Atc "SELECT user"`, `^postgres$`)
 }

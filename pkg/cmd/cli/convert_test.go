@@ -3,19 +3,23 @@ package cli
 import (
 	"fmt"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/convert"
+	"github.com/howdah-operator/howdah/pkg/cmd/internal/convert/report"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/manifest"
 )
+
+const acceptAll = "--accept-loss=backups,extensions,passwords,access"
 
 func TestConvert(t *testing.T) {
 	for _, path := range must(filepath.Glob("testdata/convert/*.yaml")) {
 		var all transcript
-		for _, flags := range [][]string{nil, {"--follow"}} {
-			got := offline("", append([]string{"convert", "-f", path}, flags...)...)
+		for _, flags := range [][]string{{"-v"}, {"--follow"}} {
+			got := offline("", append([]string{"convert", acceptAll, "-f", path}, flags...)...)
 			all.add(strings.Join(append([]string{"convert"}, flags...), " "), got)
 			if check := offline(got.stdout, "validate", "-f", "-"); got.code == 0 && check.code != 0 {
 				t.Errorf("%s %s: %s", path, flags, check.stderr)
@@ -25,57 +29,47 @@ func TestConvert(t *testing.T) {
 	}
 }
 
-func TestConvertFindsTheVersion(t *testing.T) {
-	for image, want := range map[string]string{
-		"ghcr.io/cloudnative-pg/postgresql:16.4-bookworm":  "16",
-		"registry:5000/postgres:15":                        "15",
-		"ghcr.io/cloudnative-pg/postgis:16-3.4@sha256:17a": "16",
-		"timescale/timescaledb-ha:2.17.1-pg15":             "15",
-		"registry.example.com:15000/ours@sha256:16":        "18",
-		"ours:latest": "18",
+func TestConvertWritesNoManifestUntilEachLossIsAccepted(t *testing.T) {
+	const old = `{apiVersion: postgresql.cnpg.io/v1, kind: Cluster, metadata: {name: a}, spec: {imageName: "a:17", storage: {size: 1Gi},
+		logLevel: info, backup: {volumeSnapshot: {className: csi}}, postgresql: {pg_hba: [host all all all pam]}}}`
+	for _, c := range []struct {
+		flags  string
+		code   int
+		stderr string
+	}{
+		{"", ExitLoss, "add --accept-loss=backups,access"},
+		{"--accept-loss=backups -o json", ExitLoss, "add --accept-loss=access"},
+		{"--accept-loss=backups,access", 0, "1 field. -v lists them"},
+		{"--accept-loss=backups,access -v", 0, "spec.logLevel"},
+		{"--accept-loss=backups,access -v 2", 0, "spec.logLevel"},
+		{"--accept-loss=all", ExitUsage, "takes only backups"},
 	} {
-		got := offline("apiVersion: postgresql.cnpg.io/v1\nkind: Cluster\nmetadata: {name: a}\nspec: {imageName: '"+image+"'}", "convert", "-f", "-", "--version=18")
-		if !strings.Contains(got.stdout, "version: "+want+"\n") {
-			t.Errorf("%s: want %s, got %+v", image, want, got)
+		got := offline(old, strings.Fields("convert -f - "+c.flags)...)
+		leads := strings.HasPrefix(got.stderr, "Lost:\n") || c.code == ExitUsage
+		if got.code != c.code || (got.stdout != "") != (c.code == 0) || !leads || !strings.Contains(got.stderr, c.stderr) {
+			t.Errorf("%s: got %+v", c.flags, got)
 		}
-	}
-}
-
-func TestConvertLeavesOutAVolumeWhole(t *testing.T) {
-	got := offline(`apiVersion: acid.zalan.do/v1
-kind: postgresql
-metadata: {name: a}
-spec:
-  postgresql: {version: "17"}
-  volume: {size: 1Gi}
-  sidecars: [{name: dumper, image: dumper, volumeMounts: [{name: dumps, mountPath: /own}]}]
-  additionalVolumes:
-    - {name: dumps, mountPath: /dumps, targetContainers: [all], volumeSource: {nfs: {server: a.invalid, path: /}}}
-    - {name: scratch, mountPath: /scratch, volumeSource: {emptyDir: {}}}
-`, "convert", "-f", "-")
-	if got.code != 0 || strings.Contains(got.stdout, "dumps") || !strings.Contains(got.stdout, "/scratch") || !strings.Contains(got.stderr, "additionalVolumes[0]") {
-		t.Errorf("got %+v", got)
 	}
 }
 
 // TestConvertDropsNothingSilently replaces each value of the fixtures with nonsense in turn. The result must be valid,
 // and must either differ or come with another note.
 func TestConvertDropsNothingSilently(t *testing.T) {
-	for _, path := range []string{"testdata/convert/zalando.yaml", "testdata/convert/cnpg.yaml"} {
+	for _, path := range []string{"testdata/convert/zalando.yaml", "testdata/convert/cnpg.yaml", "testdata/convert/crunchy.yaml"} {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
 			documents := must(manifest.Load([]string{path}, nil))
-			clean, cleanNotes, _ := convert.Convert(documents, convert.Options{})
+			clean := must(convert.Convert(documents, convert.Options{}))
 			for _, d := range documents {
 				spoil(d.Object["spec"], "spec", func(field string) {
-					got, notes, err := convert.Convert(documents, convert.Options{})
+					got, err := convert.Convert(documents, convert.Options{})
 					if err != nil {
 						t.Fatalf("%s: %v", field, err)
 					}
-					told := slices.ContainsFunc(notes, func(n convert.Note) bool {
+					told := slices.ContainsFunc(got.Notes, func(n report.Note) bool {
 						return n.Document == d.Title() && strings.HasPrefix(field, n.Field) && n.Field != ""
 					})
-					if string(got[0].YAML) == string(clean[0].YAML) && slices.Equal(notes, cleanNotes) && !told {
+					if reflect.DeepEqual(got, clean) && !told {
 						t.Errorf("%s: %s was dropped silently", d.Title(), field)
 					}
 				})

@@ -21,6 +21,8 @@ const (
 	ExitUsage = 2
 	// ExitNoAccess is a Kubernetes that cannot be reached, or denies the request.
 	ExitNoAccess = 3
+	// ExitLoss is a conversion that would lose something that the user has not agreed to lose.
+	ExitLoss = 4
 )
 
 // exitError gives an error its exit code. If err is nil, the command has already printed what went wrong.

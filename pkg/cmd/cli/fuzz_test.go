@@ -55,16 +55,20 @@ func FuzzConvert(f *testing.F) {
 	f.Add(`{apiVersion: acid.zalan.do/v1, kind: postgresql, metadata: {name: a}, spec: {users: {"": [], "a\nb: c": []}, connectionPooler: {mode: é}}}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		documents, _ := manifest.Read("file", strings.NewReader(text))
-		clusters, _, _ := convert.Convert(documents, convert.Options{Follow: len(text)%2 == 0})
-		for _, cluster := range clusters {
+		result, _ := convert.Convert(documents, convert.Options{Follow: len(text)%2 == 0})
+		for _, cluster := range result.Manifests {
 			written, err := manifest.Read("result", bytes.NewReader(cluster.YAML))
 			if err != nil || len(written) != 1 {
 				t.Fatalf("got %d documents, %v:\n%s", len(written), err, cluster.YAML)
 			}
 			asYAML, _ := json.Marshal(written[0].Object)
 			asJSON, _ := json.Marshal(cluster.Object)
-			if _, errs := manifest.Check(written[0].Object, nil); len(errs) > 0 || !bytes.Equal(asYAML, asJSON) {
-				t.Errorf("the errors are %v, of\n%s\nwhich should mean\n%s", errs, cluster.YAML, asJSON)
+			if !bytes.Equal(asYAML, asJSON) {
+				t.Errorf("%s\nshould mean\n%s", cluster.YAML, asJSON)
+			}
+			// One with a variable is valid only once that is replaced.
+			if _, errs := manifest.Check(written[0].Object, nil); len(errs) > 0 && written[0].Ours() && !bytes.Contains(asJSON, []byte("${")) {
+				t.Errorf("the errors are %v, of\n%s", errs, cluster.YAML)
 			}
 		}
 	})

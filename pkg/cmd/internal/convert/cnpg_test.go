@@ -1,0 +1,296 @@
+package convert_test
+
+import (
+	"testing"
+
+	"github.com/howdah-operator/howdah/pkg/cmd/internal/convert"
+	"github.com/howdah-operator/howdah/pkg/cmd/internal/convert/report"
+)
+
+func cnpgCluster(spec string) string {
+	return document("postgresql.cnpg.io/v1", "Cluster", "shop", "spec: {storage: {size: 1Gi}, "+spec+"}")
+}
+
+func cnpgCompanion(kind, name, spec string) string {
+	return document("postgresql.cnpg.io/v1", kind, name, "spec: {cluster: {name: shop}, "+spec+"}")
+}
+
+func objectStore(name, spec string) string {
+	return document("barmancloud.cnpg.io/v1", "ObjectStore", name, "spec: {"+spec+"}")
+}
+
+const (
+	barman = "backup: {barmanObjectStore: {destinationPath: 's3://backups', "
+	plugin = "plugins: [{name: barman-cloud.cloudnative-pg.io, isWALArchiver: true, parameters: {barmanObjectName: near}}]"
+)
+
+func TestCloudNativePGKeepsNamesAndDefaults(t *testing.T) {
+	check(t, cnpgCluster, map[string]example{
+		"Services, the Secret and the CA": {
+			options: follow, whole: true,
+			result: []string{
+				"name: shop-rw target: Primary - name: shop-ro target: Standbys - name: shop-r target: Any",
+				"passwordSecretName: shop-app secretAliases: - name: shop-app", "host: shop-rw port:",
+				"uri: postgresql://$(user|uri):$(password|uri)@shop-rw.$(namespace):5432/app",
+				"caSecretName: shop-ca caSecretAliases: - shop-ca", "host: shop-rw.prod.svc secretName: shop-replication", "!superuser",
+			},
+			notes: []string{"howdah cutover shop-howdah -n prod"},
+		},
+		"defaults that differ": {
+			result: []string{`max_worker_processes: "32"`, "hba: - host all all all scram-sha-256", "locale: C", "members: 1"},
+		},
+		"a Secret of the user's is not taken over": {
+			spec:   "bootstrap: {initdb: {secret: {name: shop-app}}}",
+			result: []string{"passwordSecretName: shop-app secretName: shop-app-credentials", "!secretAliases"}, whole: true,
+		},
+		"a named Secret that the old cluster owns": {
+			spec: "bootstrap: {initdb: {secret: {name: old}}}", options: follow, whole: true,
+			more:   []string{"{apiVersion: v1, kind: Secret, metadata: {name: old, ownerReferences: [{kind: Cluster, name: shop}]}, stringData: {password: hush}}"},
+			result: []string{"passwordSecretName: old secretAliases: - name: old", "!hush"}, notes: []string{"!hush"},
+		},
+		"the owner refers to the old operator's Secret": {
+			spec: "managed: {roles: [{name: app, login: true, passwordSecret: {name: shop-app}}]}", whole: true,
+			result: []string{"passwordSecretName: shop-app secretAliases: - name: shop-app", "!-credentials"},
+		},
+		"postgres": {
+			spec: "enableSuperuserAccess: true", whole: true,
+			result: []string{"superuser: passwordSecretName: shop-superuser secretAliases: - name: shop-superuser"},
+		},
+		"postgres as the owner": {
+			spec:   "bootstrap: {initdb: {database: wiki, owner: postgres, secret: {name: mine}}}",
+			result: []string{"superuser: passwordSecretName: mine databases: - name: wiki", "!owner", "!roles"}, whole: true,
+		},
+		"a role whose password was set with SQL": {
+			spec: "managed: {roles: [{name: bob, login: true}]}", options: follow, whole: true,
+			more:   []string{cnpgCompanion("Database", "d", "name: d, owner: alice")},
+			result: []string{"owner: alice", "!name: bob", "!name: alice"},
+		},
+		"a DatabaseRole": {
+			more:   []string{cnpgCompanion("DatabaseRole", "r", "name: bob, login: true, createdb: true, inRoles: [pg_monitor], passwordSecret: {name: bob}")},
+			result: []string{"name: bob createDatabase: true memberOf: - pg_monitor passwordSecretName: bob"}, whole: true,
+		},
+		"a password that expires": {spec: "managed: {roles: [{name: bob, validUntil: '2030-01-01T00:00:00Z'}]}", lost: []report.Loss{report.Access}},
+		"rules that need more than a member has": {
+			spec: `postgresql: {pg_hba: [local all all trust, hostssl all bob all cert, 'host all all ${podselector:web} md5', host all all all ident]}`,
+			lost: []report.Loss{report.Access}, result: []string{"hba: - host all all all scram-sha-256"},
+			notes: []string{"trivial spec.postgresql.pg_hba[0]", "lost spec.postgresql.pg_hba[1]", "lost spec.postgresql.pg_hba[2]", "lost spec.postgresql.pg_hba[3]"},
+		},
+		"a minimum that gives way":    {spec: "instances: 2, minSyncReplicas: 1, maxSyncReplicas: 1", result: []string{"durability: Preferred"}},
+		"a minimum that does not":     {spec: "instances: 2, postgresql: {synchronous: {method: any, number: 1}}", result: []string{"durability: Required"}},
+		"a delay of failover":         {spec: "failoverDelay: 30", result: []string{"detectionTimeoutSeconds: 30"}, whole: true},
+		"a volume for WAL":            {spec: "walStorage: {size: 2Gi, storageClass: fast}", result: []string{"wal: size: 2Gi storageClassName: fast"}},
+		"an unknown field":            {spec: "novelty: 1", notes: []string{"dropped spec.novelty"}},
+		"a parameter that is managed": {spec: "postgresql: {parameters: {wal_level: replica, synchronous_commit: 'off'}}", whole: true, notes: []string{"changed spec.postgresql.parameters.synchronous_commit"}},
+		"variables that PostgreSQL would not get": {
+			spec: `env: [{name: LANG, value: C}, {name: TZ, value: UTC}, {name: LC_ALL, value: C}, {name: PGTZ, value: UTC}],
+				envFrom: [{prefix: PG, secretRef: {name: dropped}}, {secretRef: {name: kept}}]`,
+			result: []string{"env: - name: TZ value: UTC envFrom: - secretRef: name: kept", "!dropped"},
+			notes:  []string{"spec.env[0]: PostgreSQL gets no", "such as LC_ALL", "such as PGTZ", "spec.envFrom[0]: PostgreSQL gets no"},
+		},
+		"a PodMonitor":  {spec: "monitoring: {enablePodMonitor: true}", result: []string{"monitoring: podMonitor: {}"}},
+		"no PodMonitor": {spec: "monitoring: {enablePodMonitor: false}", result: []string{"!monitoring"}},
+		"inherited metadata": {
+			spec: `inheritedMetadata: {labels: {team: shop, app.kubernetes.io/instance: old},
+				annotations: {owner: me, cluster-autoscaler.kubernetes.io/safe-to-evict: "false"}}`,
+			result: []string{"commonMetadata: labels: team: shop annotations: owner: me", "labels: app.kubernetes.io/instance: old annotations: cluster-autoscaler"},
+			whole:  true,
+		},
+		"poolers": {
+			more: []string{
+				cnpgCompanion("Pooler", "pool", `pgbouncer: {poolMode: transaction, parameters: {default_pool_size: "7", log_stats: "0"}},
+					template: {spec: {containers: [{name: pgbouncer, resources: {limits: {memory: 99Mi}}}], nodeSelector: {a: b}}},
+					serviceTemplate: {spec: {type: LoadBalancer}}`),
+				cnpgCompanion("Pooler", "reads", "type: ro, instances: 3, pgbouncer: {}"),
+			},
+			result: []string{
+				"replicas: 1 mode: Transaction serverConnections: 7", "limits: memory: 99Mi", "nodeSelector: a: b",
+				"name: pool target: Pooler type: LoadBalancer", "name: reads target: Pooler poolerName: ro",
+				"name: ro target: Standbys replicas: 3 mode: Session",
+			},
+			whole: true,
+		},
+		"a load balancer never loses all its ranges": {
+			spec: `managed: {services: {additional: [{selectorType: rw,
+				serviceTemplate: {metadata: {name: lb}, spec: {type: LoadBalancer, loadBalancerSourceRanges: [nonsense]}}}]}}`,
+			result: []string{"!LoadBalancer"}, lost: []report.Loss{report.Access},
+		},
+	})
+}
+
+func TestCloudNativePGImages(t *testing.T) {
+	const reference = "imageCatalogRef: {kind: ClusterImageCatalog, name: all, major: 18}"
+	catalog := document("postgresql.cnpg.io/v1", "ClusterImageCatalog", "all",
+		"spec: {images: [{major: 17, image: 'a:17'}, {major: 18, image: 'a:18', extensions: [{name: postgis, image: {reference: 'gis:3'}}]}]}")
+	check(t, cnpgCluster, map[string]example{
+		"one named like the official": {
+			spec:   "imageName: 'registry.example.com/acme/postgres:17.6-vectors@sha256:abc', postgresql: {shared_preload_libraries: [vectors.so]}",
+			result: []string{"version: 17 image: registry.example.com/acme/postgres:17.6-vectors@sha256:abc", "libraries: vectors.so"}, whole: true,
+		},
+		"its own": {
+			spec: "imageName: 'ghcr.io/cloudnative-pg/postgresql:16.4', postgresql: {parameters: {pgaudit.log: ddl}}", options: follow,
+			result: []string{"image: ghcr.io/cloudnative-pg/postgresql:16.4", "libraries: pgaudit"}, notes: []string{"!time zones"}, whole: true,
+		},
+		"its default": {
+			options: convert.Options{Version: 16}, result: []string{"image: ghcr.io/cloudnative-pg/postgresql:16-standard-trixie"},
+			notes: []string{"before spec.imageName"},
+		},
+		"the user's choice": {spec: "imageName: 'a:17'", options: convert.Options{Image: "b:17"}, result: []string{"image: b:17"}, whole: true},
+		"a catalog": {
+			spec: reference + ", postgresql: {extensions: [{name: postgis}]}", more: []string{catalog},
+			result: []string{"version: 18 image: a:18 extensionImages: - name: postgis image: gis:3"}, whole: true,
+		},
+		"a catalog that is missing": {spec: reference, lost: []report.Loss{report.Extensions}, notes: []string{"ClusterImageCatalog all", "time zones"}},
+		"extension images": {
+			spec:   "postgresql: {extensions: [{name: pg_cron, image: {reference: 'cron:18'}, ld_library_path: [system]}, {name: postgis}]}",
+			result: []string{"version: 18", "name: pg-cron image: cron:18 ldLibraryPath: - system", "!postgis"}, lost: []report.Loss{report.Extensions},
+		},
+		"a version that is too new": {
+			spec:   "imageName: 'ours:19', postgresql: {extensions: [{name: a, image: {reference: 'a:19'}}]}",
+			result: []string{"version: 18", "!image", "!extensionImages"}, lost: []report.Loss{report.Extensions},
+		},
+		"an import to a later version": {
+			spec:    "imageName: 'ghcr.io/cloudnative-pg/postgresql:14.9', enableSuperuserAccess: true",
+			options: convert.Options{Follow: true, Import: true, Version: 18}, whole: true,
+			result: []string{"version: 18", "postgresql:18-standard", "follow: true", "host: shop-rw.prod.svc secretName: shop-superuser", "!standby:"},
+		},
+	})
+}
+
+func TestCloudNativePGBackups(t *testing.T) {
+	const azure = "backup: {barmanObjectStore: {destinationPath: 'https://shop.blob.core.windows.net/backups', "
+	near := objectStore("near", `retentionPolicy: 2w, configuration: {destinationPath: 's3://near/db'},
+		instanceSidecarConfiguration: {env: [{name: AWS_DEFAULT_REGION, value: garage}]}`)
+	backups := []report.Loss{report.Backups}
+	check(t, cnpgCluster, map[string]example{
+		"keys under other names, and plain HTTP": {
+			spec: barman + `endpointURL: 'http://minio.invalid:9000', endpointCA: {name: ca, key: tls.crt},
+				s3Credentials: {accessKeyId: {name: s3, key: ID}, secretAccessKey: {name: s3, key: secretAccessKey}}}}`,
+			result: []string{"endpoint: http://minio.invalid:9000", "secretName: s3 secretKeys: accessKeyID: ID", "!secretAccessKey", "retentionDays: 36500"},
+			notes:  []string{"copy key tls.crt of Secret ca to key ca.crt of Secret s3", "!copy key ID", "!cloud identity"}, whole: true,
+		},
+		"the region in the environment": {spec: barman + "}}, env: [{name: AWS_DEFAULT_REGION, value: eu-west-1}]", result: []string{"region: eu-west-1"}},
+		"a key of Google's": {
+			spec:   "backup: {barmanObjectStore: {destinationPath: 'gs://backups', googleCredentials: {applicationCredentials: {name: g, key: k}}}}",
+			result: []string{"secretName: g secretKeys: serviceAccountKey: k"},
+		},
+		"an IAM role never becomes the node's": {
+			spec:   barman + "s3Credentials: {inheritFromIAMRole: true}, endpointCA: {name: ca, key: ca.crt}}}",
+			result: []string{"bucket: backups", "!identity", "!secretName"}, lost: backups,
+			notes: []string{"ServiceAccount shop.agent", "set s3.identity to Node", "endpointCA: Howdah reads a CA only"},
+		},
+		"an identity of Azure's on the user's account": {
+			spec:   "serviceAccountName: db, " + azure + "azureCredentials: {inheritFromAzureAD: true}}}",
+			result: []string{"serviceAccount: name: db", "azure: account: shop", "!secretName"},
+			notes:  []string{"identity of the ServiceAccount db,", "add PGCluster/shop to that ServiceAccount's annotation howdah.dev/usable-by"},
+		},
+		"a connection string does not become an identity": {
+			spec:   azure + "azureCredentials: {connectionString: {name: az, key: c}}}}",
+			result: []string{"secretName: az"}, notes: []string{"Copy its AccountKey", "!cloud identity"},
+		},
+		"a key in KMS": {
+			spec: barman + `data: {encryption: 'aws:kms', additionalCommandArgs: [--sse-kms-key-id=alias/ours]},
+				wal: {encryption: 'aws:kms', archiveAdditionalCommandArgs: [--sse-kms-key-id, alias/ours]}}}`,
+			result: []string{"kmsKeyID: alias/ours"}, whole: true,
+		},
+		"two keys in KMS": {
+			spec:   barman + "data: {encryption: 'aws:kms'}, wal: {encryption: 'aws:kms', archiveAdditionalCommandArgs: [--sse-kms-key-id=ours]}}}",
+			result: []string{"kmsKeyID: alias/aws/s3"}, notes: []string{"wal.encryption: a repository has one key"},
+		},
+		"KMS with no key, outside Amazon": {
+			spec:   barman + "endpointURL: 'https://s3.invalid', wal: {encryption: 'aws:kms'}}}",
+			result: []string{"bucket: backups", "!kmsKeyID"}, notes: []string{"wal.encryption: it names no key"},
+		},
+		"WAL to one store, and a schedule to another": {
+			spec: plugin, whole: true,
+			more: []string{near, objectStore("far", "retentionPolicy: 90d, configuration: {destinationPath: 'gs://far'}"),
+				cnpgCompanion("ScheduledBackup", "weekly", `schedule: '0 30 2 * * 0', method: plugin,
+					pluginConfiguration: {name: barman-cloud.cloudnative-pg.io, parameters: {barmanObjectName: far}}`)},
+			result: []string{"backup: retentionDays: 14 repository: s3: bucket: near path: db region: garage second: schedule: 30 2 * * 0 " +
+				"retentionDays: 90 repository: gcs: bucket: far"},
+		},
+		"recovery from its own archive": {
+			spec: plugin + ", bootstrap: {recovery: {source: old}}, externalClusters: [{name: old, plugin: {parameters: {barmanObjectName: near, serverName: v1}}}]",
+			more: []string{near}, result: []string{"existingBackups: Restore"}, whole: true,
+		},
+		"recovery from another archive": {
+			spec:   barman + "}}, bootstrap: {recovery: {source: old}}, externalClusters: [{name: old, barmanObjectStore: {destinationPath: 's3://other'}}]",
+			result: []string{"!existingBackups"}, notes: []string{"dropped spec.bootstrap.recovery"},
+		},
+		"a store that is not in the input": {spec: plugin, lost: backups},
+		"a store that Howdah refuses":      {spec: barman + "endpointURL: 'not a URL'}}", result: []string{"!backup:"}, lost: backups},
+		"another plugin":                   {spec: "plugins: [{name: archiver.example.com, isWALArchiver: true}]", lost: backups},
+		"only snapshots":                   {spec: "backup: {volumeSnapshot: {className: csi}}", lost: backups},
+		"a schedule and no store":          {more: []string{cnpgCompanion("ScheduledBackup", "s", "schedule: '@daily'")}, lost: backups},
+	})
+}
+
+func TestCloudNativePGSQL(t *testing.T) {
+	check(t, cnpgCluster, map[string]example{
+		"it runs where it did": {
+			spec: `bootstrap: {initdb: {postInitApplicationSQL: [SELECT 3], postInitTemplateSQL: [SELECT 2], postInitSQL: [SELECT 1],
+				postInitApplicationSQLRefs: {configMapRefs: [{name: more, key: sql}]}}}`,
+			more: []string{configMap("more", "sql", "SELECT 4")}, whole: true,
+			result: []string{"database: postgres sql: - SELECT 1 - database: template1 sql: - SELECT 2 - database: app sql: - SELECT 3 - SELECT 4"},
+		},
+		"ALTER SYSTEM": {
+			spec:   `bootstrap: {initdb: {postInitSQL: ["SELECT ';'; alter system set search_path TO \"$user\", public; SELECT 2", "ALTER SYSTEM SET work_mem = '8MB'"]}}`,
+			result: []string{`search_path: '"$user", public'`, "work_mem: 8MB", "- SELECT ';'; SELECT 2", "!ALTER", "!alter"}, whole: true,
+		},
+		"what it gave a listed role stays in a copy": {
+			spec: `bootstrap: {initdb: {postInitSQL: ['ALTER USER "app" WITH SUPERUSER;', 'GRANT pg_monitor, Staff TO app']}}`, options: follow,
+			result: []string{"superuser: true", "memberOf: - pg_monitor - staff", "!scripts"}, whole: true,
+		},
+		"it creates what the spec lists": {
+			spec: `bootstrap: {initdb: {postInitApplicationSQL: [CREATE ROLE ro NOLOGIN, CREATE EXTENSION citext SCHEMA public, CREATE DATABASE d]}},
+				managed: {roles: [{name: ro}]}`,
+			more:   []string{cnpgCompanion("Database", "a", "name: app, extensions: [{name: citext}]"), cnpgCompanion("Database", "d", "name: d")},
+			result: []string{"sql: - CREATE EXTENSION IF NOT EXISTS citext SCHEMA public;", "!CREATE ROLE", "!CREATE DATABASE"}, whole: true,
+		},
+		"an extension that is lost takes the rest along": {
+			spec: `imageName: 'ours:14', bootstrap: {initdb: {postInitApplicationSQL: [SELECT 1, CREATE EXTENSION postgis, CREATE TABLE t (g geometry)]}}`,
+			lost: []report.Loss{report.Extensions}, result: []string{"SELECT 1", "!postgis", "!geometry"},
+			notes: []string{"lost spec.bootstrap.initdb.postInitApplicationSQL[1]", "dropped spec.bootstrap.initdb.postInitApplicationSQL[2]"},
+		},
+		"what a Database has and a spec lacks": {
+			more: []string{cnpgCompanion("Database", "d", "name: d, owner: app, localeCollate: C, connectionLimit: 5, extensions: [{name: citext, schema: x}]")},
+			result: []string{`CREATE DATABASE "d" LC_COLLATE 'C' TEMPLATE "template0" CONNECTION LIMIT 5`,
+				`database: d sql: - CREATE SCHEMA IF NOT EXISTS "x" - CREATE EXTENSION IF NOT EXISTS "citext" SCHEMA "x" CASCADE`},
+			whole: true,
+		},
+	})
+}
+
+func TestCloudNativePGSelectors(t *testing.T) {
+	service := func(selector string) []string {
+		return []string{document("v1", "Service", "outside", "spec: {type: LoadBalancer, ports: [{port: 5432}], selector: {"+selector+"}}")}
+	}
+	check(t, cnpgCluster, map[string]example{
+		"a Service": {
+			more:   service("cnpg.io/cluster: shop, role: primary"),
+			result: []string{"name: outside", "selector: howdah.dev/cluster: shop howdah.dev/role: primary type: LoadBalancer", "!cnpg.io"}, whole: true,
+		},
+		"a Service stays with the old cluster until the cutover": {
+			more: service("cnpg.io/cluster: shop, cnpg.io/instanceRole: replica"), options: follow, result: []string{"!outside"}, whole: true,
+			notes: []string{"kubectl patch service outside -n prod", `{"howdah.dev/cluster":"shop-howdah","howdah.dev/standby":"true"}`},
+		},
+		"a Service of one instance":   {more: service("cnpg.io/cluster: shop, cnpg.io/instanceName: shop-1"), lost: []report.Loss{report.Access}},
+		"a Service of another":        {more: service("cnpg.io/cluster: other, role: primary"), result: []string{"!outside"}},
+		"a Service of an application": {more: service("app: web, role: primary"), result: []string{"!outside"}, whole: true},
+		"a PodMonitor": {
+			more: []string{document("monitoring.coreos.com/v1", "PodMonitor", "db",
+				"spec: {selector: {matchLabels: {cnpg.io/cluster: shop, cnpg.io/podRole: instance}}, podMetricsEndpoints: [{port: metrics, interval: 5s}]}")},
+			result: []string{"name: db-howdah", "interval: 5s port: howdah-metrics", "howdah.dev/cluster: shop howdah.dev/component: member"}, whole: true,
+		},
+		"a NetworkPolicy": {
+			more: []string{document("networking.k8s.io/v1", "NetworkPolicy", "db",
+				"spec: {podSelector: {matchLabels: {cnpg.io/cluster: shop}}, ingress: [{from: [{podSelector: {matchLabels: {app: web}}}], ports: [{port: 9187}]}]}")},
+			options: follow, whole: true,
+			result: []string{"name: db-howdah", "app: web ports: - port: 7434", "name: shop-howdah-members", "port: 7432", "name: shop-howdah-source", "!Egress"},
+		},
+		"anti-affinity": {
+			spec: `affinity: {additionalPodAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [
+				{topologyKey: rack, labelSelector: {matchExpressions: [{key: cnpg.io/cluster, operator: In, values: [shop]}]}}]}}`,
+			result: []string{"matchLabels: howdah.dev/cluster: shop topologyKey: rack", "weight: 100", "!cnpg.io"}, whole: true,
+		},
+	})
+}
