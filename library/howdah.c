@@ -8,6 +8,8 @@
  * It also tells a client to try again, with the code that drivers know, if the agent admits no clients at present or if
  * the client has reached a standby in search of the primary, or the reverse. It lets nobody in whom pg_hba.conf keeps out.
  *
+ * It keeps the connection slots that are reserved for superusers from clients that log in as postgres.
+ *
  * It reports search_path, row_security and extra_float_digits to clients, so that poolers can keep them for each.
  *
  * restore.c lets the owner of a database restore its dump.
@@ -30,6 +32,7 @@
 #include "postmaster/bgworker.h"
 #include "postmaster/postmaster.h"
 #include "replication/syncrep.h"
+#include "replication/walsender.h"
 #include "storage/proc.h"
 #include "storage/procarray.h"
 #include "tcop/tcopprot.h"
@@ -50,6 +53,7 @@ PGDLLEXPORT void _PG_init(void);
 #define TRY_AGAIN_COMMENT "# howdah: try again"
 #define PRIMARY_HOST_SETTING "howdah.primary_host"
 #define STANDBY_HOST_SETTING "howdah.standby_host"
+#define SUPERUSER "postgres"
 
 static emit_log_hook_type next_log_hook;
 static ClientAuthentication_hook_type next_authentication_hook;
@@ -190,6 +194,18 @@ same_service(const char *a, const char *b)
 	return pg_strncasecmp(a, b, shared) == 0 && (a[shared] == '\0' || a[shared] == '.') && (b[shared] == '\0' || b[shared] == '.');
 }
 
+/* Returns the Service that a client asked for, from a list that is separated by commas, or NULL. */
+static const char *
+find_service(const char *asked, const char *list)
+{
+	char	   *rest = NULL;
+
+	for (char *name = strtok_r(pstrdup(list), ",", &rest); name; name = strtok_r(NULL, ",", &rest))
+		if (same_service(asked, name))
+			return name;
+	return NULL;
+}
+
 /*
  * A Service can lead to a standby for any length of time after it should have moved: kube-proxy lags, the API server is
  * down, or another pod has got the address. Only the name in the TLS handshake shows which Service a client asked for.
@@ -197,19 +213,18 @@ same_service(const char *a, const char *b)
  * The client's own options are not in force yet, so it cannot change the setting.
  */
 static void
-on_authentication(Port *port, int status)
+check_service(Port *port)
 {
 	bool		standby = RecoveryInProgress();
-	const char *other = GetConfigOption(standby ? PRIMARY_HOST_SETTING : STANDBY_HOST_SETTING, true, false);
+	const char *others = GetConfigOption(standby ? PRIMARY_HOST_SETTING : STANDBY_HOST_SETTING, true, false);
 	const char *asked = NULL;
+	const char *other = NULL;
 
-	if (next_authentication_hook)
-		next_authentication_hook(port, status);
-	if (status != STATUS_OK || other == NULL || other[0] == '\0')
-		return;
 	if (port->ssl_in_use && SSL_get_servername)
 		asked = SSL_get_servername(port->ssl, TLSEXT_NAMETYPE_host_name);
-	if (asked == NULL || !same_service(asked, other))
+	if (asked && others)
+		other = find_service(asked, others);
+	if (other == NULL)
 		return;
 	if (standby)
 		ereport(FATAL,
@@ -220,6 +235,45 @@ on_authentication(Port *port, int status)
 			errcode(ERRCODE_CANNOT_CONNECT_NOW),
 			errmsg("this server is the primary, and %s names the standbys", other),
 			errhint("Try again. To read from the primary, connect by another name."));
+}
+
+static bool
+reserved_slots_are_free(void)
+{
+#if PG_VERSION_NUM >= 160000
+	int			found;
+
+	return HaveNFreeProcs(SuperuserReservedConnections, &found);
+#else
+	return HaveNFreeProcs(ReservedBackends);
+#endif
+}
+
+/*
+ * The pool of an application that logs in as postgres would fill the slots that are reserved for superusers, which the
+ * agent and pgBackRest need. This backend has its own slot already. WAL senders are counted apart.
+ */
+static void
+check_reserved_slots(Port *port)
+{
+	if (port->raddr.addr.ss_family == AF_UNIX || am_walsender || strcmp(port->user_name, SUPERUSER) != 0 ||
+		reserved_slots_are_free())
+		return;
+	ereport(FATAL,
+			errcode(ERRCODE_TOO_MANY_CONNECTIONS),
+			errmsg("remaining connection slots are reserved for Howdah"),
+			errhint("Open fewer connections, or raise max_connections."));
+}
+
+static void
+on_authentication(Port *port, int status)
+{
+	if (next_authentication_hook)
+		next_authentication_hook(port, status);
+	if (status != STATUS_OK)
+		return;
+	check_service(port);
+	check_reserved_slots(port);
 }
 
 /*

@@ -18,8 +18,8 @@ type Role struct {
 	Attributes *RoleAttributes `json:"attributes,omitempty"`
 }
 
-// CatalogVersion is that of an agent which knows roles' parameters, client certificates, writers, schemas and pinned
-// extensions. The agents of v0.1.0 report none, and ignore all of those.
+// CatalogVersion is that of an agent which knows roles' parameters, client certificates, writers, schemas, pinned
+// extensions and Config.Superuser. The agents of v0.1.0 report none, and ignore all of those.
 const CatalogVersion = 1
 
 // ClientCertificates says which roles log in with a certificate. The zero value is for none.

@@ -30,6 +30,11 @@ type Config struct {
 	Roles     []Role     `json:"roles"`
 	Databases []Database `json:"databases"`
 
+	// Superuser is the role postgres, with no attributes. It is nil unless that role may log in over the network.
+	Superuser *Role `json:"superuser,omitempty"`
+	// Aliases name the further Services whose clients need a certain role.
+	Aliases Aliases `json:"aliases,omitzero"`
+
 	ClientCertificates ClientCertificates `json:"clientCertificates,omitzero"`
 
 	// AcceptCollations makes an image that sorts text differently a warning, rather than a problem.
@@ -68,4 +73,18 @@ type Initdb struct {
 	Locale string `json:"locale,omitempty"`
 	// SQL runs once, in order, as the superuser, in the first of the databases, before any client connects.
 	SQL []string `json:"sql,omitempty"`
+	// Scripts run before SQL.
+	Scripts []Script `json:"scripts,omitempty"`
+}
+
+// Script is SQL for one database of a new cluster.
+type Script struct {
+	Database string   `json:"database"`
+	SQL      []string `json:"sql"`
+}
+
+// Aliases are names of Services in the cluster's namespace.
+type Aliases struct {
+	Primary  []string `json:"primary,omitempty"`
+	Standbys []string `json:"standbys,omitempty"`
 }

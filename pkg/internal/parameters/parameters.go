@@ -59,6 +59,9 @@ func Read(spec *v1alpha1.PGClusterSpec) (values map[string]string, rules []strin
 		line = strings.TrimSpace(line) // a block scalar ends in a newline
 		if err := postgres.CheckRule(line); err != nil {
 			errs = append(errs, invalid(field.NewPath("spec", "hba").Index(i), "%v", err))
+		} else if spec.Superuser == nil && postgres.NamesSuperuser(line) {
+			errs = append(errs, invalid(field.NewPath("spec", "hba").Index(i),
+				"postgres cannot log in over the network: set spec.superuser, or add a role with superuser instead"))
 		}
 		rules = append(rules, line)
 	}

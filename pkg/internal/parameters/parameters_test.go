@@ -88,7 +88,7 @@ func TestErrorsNameTheirField(t *testing.T) {
 		`hba: ["host all a all md5\nhost all all all trust"]`:  "must be one line",
 		`hba: ['host all a all md5 \']`:                        "must be one line",
 		`hba: [hostssl all all scram-sha-256]`:                 "it needs a type, a database",
-		`hba: ['host all app, "postgres" all trust']`:          "postgres never logs in over the network",
+		`hba: ['host all app, "postgres" all trust']`:          "postgres cannot log in over the network",
 		`hba: [host all howdah_replication all reject]`:        "Howdah's own",
 	} {
 		values, rules, errs := Read(specOf(t, text))

@@ -12,11 +12,13 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// rejectSuperuser goes before ownRules, unless the spec lets the Superuser log in over the network.
+const rejectSuperuser = "host all " + Superuser + " all reject\n"
+
 // ownRules come first, so that no other rule can lock Howdah out or let its roles in.
 // The socket needs no password: its directory is open to the server's own UID only, which owns the data anyway.
 const ownRules = `local all all trust
 local replication all trust
-host all ` + Superuser + ` all reject
 host replication ` + Superuser + ` all reject
 host all ` + FallbackSuperuser + ` all reject
 host replication ` + FallbackSuperuser + ` all reject
@@ -35,10 +37,10 @@ const (
 	// tryAgain ends a rule that rejects clients only for a while. Howdah's library then gives them SQLSTATE 57P03, where
 	// PostgreSQL's own 28000 looks like a wrong login. The rule rejects with or without the library.
 	tryAgain = " # howdah: try again"
-	// PrimaryHostSetting is the name of the primary's Service. While it is set, the library has a standby refuse the
-	// clients that connect by that name.
+	// PrimaryHostSetting lists the names of the primary's Services, separated by commas. The library has a standby refuse
+	// the clients that connect by one of them.
 	PrimaryHostSetting = "howdah.primary_host"
-	// StandbyHostSetting is the same for the standbys' Service, whose clients a primary refuses.
+	// StandbyHostSetting is the same for the standbys' Services, whose clients a primary refuses.
 	StandbyHostSetting = "howdah.standby_host"
 )
 
@@ -53,6 +55,9 @@ func (c Config) accessRules() string {
 	var b strings.Builder
 	if c.RefuseMembers {
 		b.WriteString("host replication " + Replicator + " all reject\n")
+	}
+	if !c.AdmitSuperuser {
+		b.WriteString(rejectSuperuser)
 	}
 	if b.WriteString(ownRules); !c.Admit {
 		return b.String() + shutOutRules
@@ -130,15 +135,20 @@ func CheckRule(line string) error {
 	} else if err != nil {
 		return err
 	}
-	for user := range strings.SplitSeq(r.user, ",") {
-		switch user = strings.Trim(user, `"`); {
-		case user == Replicator:
-			return fmt.Errorf("the rules for %s are Howdah's own", Replicator)
-		case user == Superuser && r.method() != "reject":
-			return fmt.Errorf("%s never logs in over the network: add a role with superuser instead", Superuser)
-		}
+	if r.names(Replicator) {
+		return fmt.Errorf("the rules for %s are Howdah's own", Replicator)
 	}
 	return nil
+}
+
+// NamesSuperuser reports whether an access rule admits the Superuser by name.
+func NamesSuperuser(line string) bool {
+	r, err := parseRule(line)
+	return err == nil && r.names(Superuser) && r.method() != "reject"
+}
+
+func (r rule) names(role string) bool {
+	return slices.ContainsFunc(strings.Split(r.user, ","), func(user string) bool { return strings.Trim(user, `"`) == role })
 }
 
 // OnlySCRAM reports whether every client that these rules admit logs in by SCRAM.

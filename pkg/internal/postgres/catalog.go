@@ -18,8 +18,12 @@ import (
 // Catalog is the roles and databases that a server should have. Others are left alone.
 type Catalog struct {
 	ReplicationPassword string
-	Roles               []Role
-	Databases           []agentapi.Database
+	// SuperuserPassword is empty to leave it as it is.
+	SuperuserPassword string
+	Roles             []Role
+	Databases         []agentapi.Database
+	// Template is what missing databases are copied from. The default is template0.
+	Template string
 	// StatementStatistics asks for the extension pg_stat_statements in Howdah's own database.
 	StatementStatistics bool
 	// Queries are the user's own for metrics, which need roles to run as.
@@ -109,6 +113,7 @@ func (in Instance) Converge(ctx context.Context, catalog Catalog) (failures []ag
 		return errors.Join(errs...) == nil
 	}
 
+	succeeded(agentapi.CatalogFailure{Role: Superuser}, s.ensureSuperuserPassword(ctx, catalog.SuperuserPassword))
 	// A role can be a member of one that is listed after it.
 	var members []Role
 	for _, role := range catalog.Roles {
@@ -128,7 +133,7 @@ func (in Instance) Converge(ctx context.Context, catalog Catalog) (failures []ag
 	var made []string
 	for _, database := range catalog.Databases {
 		existed := slices.Contains(known, database.Name)
-		exists, err := s.ensureDatabase(ctx, database, existed)
+		exists, err := s.ensureDatabase(ctx, database, cmp.Or(catalog.Template, "template0"), existed)
 		subject := agentapi.CatalogFailure{Database: database.Name, Dropped: errors.Is(err, errDropped)}
 		if succeeded(subject, err); exists && database.Listed {
 			succeeded(subject, s.ensureGroups(ctx, database)...)

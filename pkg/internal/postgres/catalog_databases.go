@@ -32,7 +32,8 @@ func (s catalogSession) storeKnownDatabases(ctx context.Context, names []string)
 var errDropped = errors.New("it was dropped, and an empty one is not made in its place")
 
 // ensureDatabase reports whether the database now exists and is the user's. That can be true even with an error.
-func (s catalogSession) ensureDatabase(ctx context.Context, database agentapi.Database, existed bool) (exists bool, err error) {
+func (s catalogSession) ensureDatabase(ctx context.Context, database agentapi.Database, template string, existed bool,
+) (exists bool, err error) {
 	if slices.Contains([]string{adminDatabase, "template0", "template1"}, database.Name) || strings.HasPrefix(database.Name, ownPrefix) {
 		return false, errors.New("it is Howdah's own. Choose another name")
 	}
@@ -58,7 +59,7 @@ func (s catalogSession) ensureDatabase(ctx context.Context, database agentapi.Da
 	case exists && (!database.Listed || database.Owner == "" || database.Owner == owner):
 		return true, nil
 	case database.Owner == "":
-		err = s.exec(ctx, "CREATE DATABASE "+name+" TEMPLATE template0")
+		err = s.exec(ctx, "CREATE DATABASE "+name+" TEMPLATE "+identifier(template))
 		return err == nil, err
 	}
 	if err := s.requireUsersRole(ctx, database.Owner); err != nil {
@@ -67,7 +68,7 @@ func (s catalogSession) ensureDatabase(ctx context.Context, database agentapi.Da
 	if exists {
 		return true, s.exec(ctx, "ALTER DATABASE "+name+" OWNER TO "+identifier(database.Owner))
 	}
-	err = s.exec(ctx, "CREATE DATABASE "+name+" TEMPLATE template0 OWNER "+identifier(database.Owner))
+	err = s.exec(ctx, "CREATE DATABASE "+name+" TEMPLATE "+identifier(template)+" OWNER "+identifier(database.Owner))
 	return err == nil, err
 }
 

@@ -108,6 +108,18 @@ func (s catalogSession) changeRole(ctx context.Context, role Role, have storedRo
 	return nil
 }
 
+// ensureSuperuserPassword also undoes an expiry. RepairLogins keeps the attributes that matter for a login.
+func (s catalogSession) ensureSuperuserPassword(ctx context.Context, password string) error {
+	if password == "" {
+		return nil
+	}
+	have, err := s.findRole(ctx, Superuser)
+	if err != nil {
+		return err
+	}
+	return s.changeRole(ctx, Role{Name: Superuser, Password: password, Attributes: &have.RoleAttributes}, have)
+}
+
 // ensureReplicator lets members stream and rewind from each other without being superusers.
 func (s catalogSession) ensureReplicator(ctx context.Context, password string) error {
 	have, err := s.findRole(ctx, Replicator)

@@ -56,7 +56,7 @@ func FuzzAccessRule(f *testing.F) {
 		if !utf8.ValidString(line) || CheckRule(line) != nil {
 			return
 		}
-		rest, first := strings.CutPrefix(Config{Admit: true, Rules: []string{line}}.accessRules(), ownRules)
+		rest, first := strings.CutPrefix(Config{Admit: true, Rules: []string{line}}.accessRules(), rejectSuperuser+ownRules)
 		if !first || !strings.HasSuffix(rest, "\n"+defaultRule+"\n") {
 			t.Fatalf("%q displaces Howdah's rules", line)
 		}

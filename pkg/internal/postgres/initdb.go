@@ -10,8 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
+	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/system"
 )
 
@@ -19,8 +18,11 @@ import (
 type InitdbOptions struct {
 	Encoding, Locale string
 	Catalog          Catalog
-	// SQL runs as the superuser, in the first of the catalog's databases.
-	SQL []string
+	// Scripts run in order, as the superuser. SQL runs after them, in the first of the catalog's databases.
+	Scripts []agentapi.Script
+	SQL     []string
+	// Parameters are the user's, of which those for libraries apply while the SQL runs.
+	Parameters Settings
 }
 
 // localeArguments default to a collation that no change of the C library can alter.
@@ -54,7 +56,7 @@ func (in Instance) Initialize(ctx context.Context, options InitdbOptions) (syste
 		return "", err
 	}
 	server, err := in.Start(ctx, false, Settings{"listen_addresses": "", "huge_pages": "off", "fsync": "off", "wal_level": "logical"},
-		Config{Settings: Settings{"timezone": "UTC", "log_timezone": "UTC"}})
+		Config{Settings: options.settings()})
 	if err != nil {
 		return "", err
 	}
@@ -67,46 +69,6 @@ func (in Instance) Initialize(ctx context.Context, options InitdbOptions) (syste
 	}
 	control, err := in.Control(ctx, in.Data)
 	return control.SystemID, err
-}
-
-func (in Instance) populate(ctx context.Context, options InitdbOptions) error {
-	if err := in.Ensure(ctx, options.Catalog); err != nil || len(options.SQL) == 0 {
-		return err
-	}
-	database := adminDatabase
-	if len(options.Catalog.Databases) > 0 {
-		database = options.Catalog.Databases[0].Name
-	}
-	config, err := in.localConfig(database)
-	if err != nil {
-		return err
-	}
-	delete(config.RuntimeParams, "search_path")    // the user's tables belong in the user's schema
-	delete(config.RuntimeParams, "event_triggers") // and the user's event triggers should fire
-	session, err := connect(ctx, config)
-	if err != nil {
-		return err
-	}
-	defer session.Close()
-	for i, sql := range options.SQL {
-		if err := session.conn.PgConn().Exec(ctx, sql).Close(); err != nil {
-			return scriptError(i, err)
-		}
-	}
-	return nil
-}
-
-// scriptError goes into status, and so leaves out PostgreSQL's message, which can quote the script's literals.
-func scriptError(index int, err error) error {
-	refusal, answered := errors.AsType[*pgconn.PgError](err)
-	if !answered {
-		return fmt.Errorf("sql[%d]: %w", index, err)
-	}
-	where := ""
-	if refusal.Position > 0 {
-		where = fmt.Sprintf(" at character %d", refusal.Position)
-	}
-	return fmt.Errorf("sql[%d] fails%s (SQLSTATE %s; the member's log has the message)", index, where, refusal.Code)
 }
 
 // shareWithoutHugePages mirrors initdb's input files, with huge pages turned off in the sample configuration. On a

@@ -23,7 +23,7 @@ import (
 
 // Roles that Howdah itself uses.
 const (
-	// Superuser logs in through the socket only.
+	// Superuser is the role that the agent uses, through the socket. See Config.AdmitSuperuser for the network.
 	Superuser = "postgres"
 	// Replicator is how members stream and copy from each other.
 	Replicator = "howdah_replication"

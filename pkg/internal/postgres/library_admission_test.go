@@ -64,10 +64,14 @@ func TestLibraryTellsClientsToTryAgain(t *testing.T) {
 		n.set(nil)
 		expect("on the leader of a standby cluster", primary, "", admitted)
 
-		n.set(Settings{PrimaryHostSetting: primary, StandbyHostSetting: "shop-ro.ns.svc"})
-		expect("on a standby", "shop-ro", "", admitted)
+		n.set(Settings{PrimaryHostSetting: primary + ",shop-rw.ns.svc", StandbyHostSetting: "shop-ro.ns.svc,shop-repl.ns.svc"})
+		for host, want := range map[string]string{"shop": again, "shop-rw": again, "shop-rw.ns": again, "shop-r": admitted, "shop-ro": admitted} {
+			expect("on a standby", host, "", want)
+		}
 		n.promote(2)
 		expect("on a primary", "shop-ro", "", again)
+		expect("on a primary", "shop-repl.ns.svc.cluster.local", "", again)
+		expect("on a primary", "shop-rw", "", admitted)
 		expect("on a primary", "shop-pods-ro", "", admitted)
 		expect("on a primary", primary, "", admitted)
 	})

@@ -35,6 +35,8 @@ type Config struct {
 	Settings Settings
 	// Admit lets clients in.
 	Admit bool
+	// AdmitSuperuser counts the Superuser among those clients, except for physical replication.
+	AdmitSuperuser bool
 	// RefuseMembers keeps other members from streaming.
 	RefuseMembers bool
 	// Rules are the user's lines of pg_hba.conf. They apply to clients that are let in.
@@ -47,6 +49,7 @@ type Config struct {
 
 func (c Config) equal(d Config) bool {
 	return maps.Equal(c.Settings, d.Settings) && c.Admit == d.Admit && c.RefuseMembers == d.RefuseMembers &&
+		c.AdmitSuperuser == d.AdmitSuperuser &&
 		slices.Equal(c.Rules, d.Rules) && c.Certificate == d.Certificate && c.Key == d.Key &&
 		reflect.DeepEqual(c.ClientCertificates, d.ClientCertificates)
 }

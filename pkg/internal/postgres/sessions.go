@@ -3,11 +3,12 @@ package postgres
 import "context"
 
 // EndWithdrawnSessions ends the sessions of the given roles, and of tenants' logins, if they may no longer log in.
-// PostgreSQL checks that only at the start of a session.
-func (s *Session) EndWithdrawnSessions(ctx context.Context, roles []string) error {
+// PostgreSQL checks that only at the start of a session. It also ends the Superuser's over the network, unless that is admitted.
+func (s *Session) EndWithdrawnSessions(ctx context.Context, roles []string, admitSuperuser bool) error {
 	return s.exec(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_get_activity(NULL) JOIN pg_roles r ON r.oid = usesysid
-		WHERE client_addr IS NOT NULL AND NOT rolcanlogin
-			AND (rolname = ANY($1::text[]) OR starts_with(shobj_description(r.oid, 'pg_authid'), $2))`, roles, tenantMark)
+		WHERE client_addr IS NOT NULL AND (rolname = $3 AND NOT $4 OR NOT rolcanlogin
+			AND (rolname = ANY($1::text[]) OR starts_with(shobj_description(r.oid, 'pg_authid'), $2)))`,
+		roles, tenantMark, Superuser, admitSuperuser)
 }
 
 // EndClientsOf ends the clients' sessions in those databases.

@@ -128,7 +128,8 @@ func (b Bootstrapper) initdb(ctx context.Context) (consensus.Outcome, error) {
 	in := b.Inputs.Get()
 	spec := in.Config.Initdb
 	systemID, err := b.Restorer.DB.Initialize(ctx, postgres.InitdbOptions{
-		Encoding: spec.Encoding, Locale: spec.Locale, SQL: spec.SQL, Catalog: in.Catalog(),
+		Encoding: spec.Encoding, Locale: spec.Locale, Catalog: in.Catalog(),
+		Scripts: spec.Scripts, SQL: spec.SQL, Parameters: in.Config.Settings.Parameters,
 	})
 	return consensus.Outcome{SystemID: systemID}, err
 }

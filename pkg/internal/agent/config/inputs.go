@@ -60,6 +60,9 @@ func (in Inputs) Catalog() postgres.Catalog {
 		password, _ := in.password(role)
 		catalog.Roles = append(catalog.Roles, postgres.Role{Name: role.Name, Password: password, Attributes: role.Attributes})
 	}
+	if superuser := in.Config.Superuser; superuser != nil {
+		catalog.SuperuserPassword, _ = in.password(*superuser)
+	}
 	return catalog
 }
 
@@ -67,6 +70,11 @@ func (in Inputs) Catalog() postgres.Catalog {
 func (in Inputs) CatalogRevision() string {
 	for _, role := range in.Config.Roles {
 		if _, arrived := in.password(role); !arrived {
+			return ""
+		}
+	}
+	if superuser := in.Config.Superuser; superuser != nil {
+		if _, arrived := in.password(*superuser); !arrived {
 			return ""
 		}
 	}

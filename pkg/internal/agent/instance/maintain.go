@@ -69,7 +69,7 @@ func (s *Supervisor) endRevokedSessions(ctx context.Context) error {
 		listed = append(listed, role.Name)
 	}
 	return s.withSession(ctx, func(session *postgres.Session, ctx context.Context) error {
-		err := session.EndWithdrawnSessions(ctx, listed)
+		err := session.EndWithdrawnSessions(ctx, listed, in.Config.Superuser != nil)
 		if err == nil && s.CollationProblem() != nil { // clients got in if the first collation check failed to run
 			err = session.EndClientsOf(ctx, s.collations.mismatch.Databases)
 		}

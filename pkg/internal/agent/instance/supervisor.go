@@ -226,9 +226,9 @@ func (s *Supervisor) serverConfig(role pgconf.Role) postgres.Config {
 	}
 	// The leader of a standby cluster is the one standby that the primary's Service is meant to lead to.
 	if role.Upstream.Via != consensus.ViaSource {
-		settings[postgres.PrimaryHostSetting] = naming.ServiceHost(naming.PrimaryService(s.options.Cluster), s.options.Namespace)
+		settings[postgres.PrimaryHostSetting] = s.hosts(naming.PrimaryService(s.options.Cluster), in.Config.Aliases.Primary)
 	}
-	settings[postgres.StandbyHostSetting] = naming.ServiceHost(naming.StandbyService(s.options.Cluster), s.options.Namespace)
+	settings[postgres.StandbyHostSetting] = s.hosts(naming.StandbyService(s.options.Cluster), in.Config.Aliases.Standbys)
 	settings["archive_command"] = "true"
 	if in.Config.Backup.Repository != nil && !s.standbyCluster { // a standby cluster's archive begins with its promotion
 		if _, chosen := settings["archive_timeout"]; !chosen {
@@ -242,10 +242,19 @@ func (s *Supervisor) serverConfig(role pgconf.Role) postgres.Config {
 	admit := role.Admit && (!role.Primary || !s.importer.HoldsClients(role.Enforce.Term))
 	return postgres.Config{
 		Settings: settings, Admit: admit, Rules: s.clientRules(), Certificate: in.Certificate, Key: in.Key,
-		ClientCertificates: in.Config.ClientCertificates,
+		ClientCertificates: in.Config.ClientCertificates, AdmitSuperuser: in.Config.Superuser != nil,
 		// A member that lags may still connect to a former primary, and would follow it if somebody promoted that by hand.
 		RefuseMembers: role.Enforce.Term == 0,
 	}
+}
+
+// hosts lists a Service and its aliases, as Howdah's library takes them.
+func (s *Supervisor) hosts(service string, aliases []string) string {
+	hosts := naming.ServiceHost(service, s.options.Namespace)
+	for _, alias := range aliases {
+		hosts += "," + naming.ServiceHost(alias, s.options.Namespace)
+	}
+	return hosts
 }
 
 // configure gives the server its desired role. It does not wait for that to take effect.
