@@ -55,6 +55,12 @@ func TestBadManifestsAreRefusedByField(t *testing.T) {
 		good + ", resources: {limits: {cpu: '1e1.5'}}": "spec.resources.limits",
 		good + ", resources: {limits: {cpu: 1}}":       "",
 
+		good + ", expose: {aliases: [{name: a.b}]}":                  "spec.expose.aliases[0].name",
+		good + ", expose: {aliases: [{name: a, poolerName: b}]}":     "spec.expose.aliases[0].poolerName",
+		good + ", superuser: {secretAliases: [{name: a}]}":           "spec.superuser.secretAliases[0].templates",
+		good + ", tls: {secretName: a, caSecretName: b}":             "spec.tls.caSecretName",
+		good + ", bootstrap: {initdb: {scripts: [{sql: [VACUUM]}]}}": "spec.bootstrap.initdb.scripts[0].database",
+
 		good + ", poolers: [{name: pods}]":  "spec.poolers[0].name",
 		good + ", poolers: [{name: reads}]": "",
 

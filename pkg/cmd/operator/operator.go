@@ -158,7 +158,9 @@ func (o *operatorOptions) run(ctx context.Context) error {
 		watched = []string{o.namespace}
 	}
 	caches := kube.NewCaches(clients, watched...)
-	for resource, notifier := range map[string]*kube.Notifier{"secrets": &caches.UserSecrets, "configmaps": &caches.UserConfigMaps} {
+	for resource, notifier := range map[string]*kube.Notifier{
+		"secrets": &caches.UserSecrets, "configmaps": &caches.UserConfigMaps, "services": &caches.UserServices,
+	} {
 		metadata := clients.Metadata.Resource(corev1.SchemeGroupVersion.WithResource(resource))
 		go kube.RunNotifier(ctx, notifier, resource, kube.InNamespaces(metadata.Namespace, watched))
 	}

@@ -76,6 +76,8 @@ func lookUp(name string, data map[string][]byte) (string, error) {
 		return "", errors.New("is no placeholder. For the key username, write $(user)")
 	case keyDatabase:
 		return "", errors.New("is no placeholder. For the key dbname, write $(database)")
+	case placeholderNamespace, placeholderDomain:
+		key, ifAbsent = notAKey+name, "is only for secretAliases"
 	case prefixDirect + keyHost:
 		ifAbsent = "is only for a PGDatabase. A role's $(host) is the primary"
 	case prefixPooler + keyHost:

@@ -45,7 +45,7 @@ func TestTemplateErrors(t *testing.T) {
 		{"tls.key", "", "Howdah's own"},
 		{"a/b\n", "", `["a/b\n"]: a Secret's key has`},
 	} {
-		values, errs := renderAll(TenantTemplatesPath, v1alpha1.SecretTemplates{tc.key: v1alpha1.SecretTemplate(tc.template)}, data)
+		values, errs := furtherKeys(data).renderAll(TenantTemplatesPath, v1alpha1.SecretTemplates{tc.key: v1alpha1.SecretTemplate(tc.template)})
 		if len(errs) != 1 || len(values) > 0 {
 			t.Fatalf("%+v: got %v", tc, errs)
 		}

@@ -33,8 +33,8 @@ type Caches struct {
 	// Pods and Secrets list only those that are managed by Howdah.
 	Pods    corelisters.PodLister
 	Secrets corelisters.SecretLister
-	// UserSecrets and UserConfigMaps report changes to the objects that users refer to.
-	UserSecrets, UserConfigMaps Notifier
+	// These report changes to the objects that users refer to.
+	UserSecrets, UserConfigMaps, UserServices Notifier
 
 	dial agentapi.Dialer
 }

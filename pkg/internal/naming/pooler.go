@@ -27,6 +27,14 @@ func PoolerService(cluster string) string { return cluster + "-pooler" }
 // NamedPoolerService names the Service of an entry in a cluster's spec.poolers.
 func NamedPoolerService(cluster, name string) string { return PoolerService(cluster) + "-" + name }
 
+// PoolerLabels tell a set's objects from the others of its owner. name is that of an entry in spec.poolers, or empty.
+func PoolerLabels(name string) map[string]string {
+	if name != "" {
+		return map[string]string{LabelComponent: ComponentNamedPooler, LabelPooler: name}
+	}
+	return map[string]string{LabelComponent: ComponentPooler}
+}
+
 // The other objects of a set of poolers are named after its Service.
 
 // PoolerPeersService names the headless Service that gives each pooler a stable address.

@@ -24,6 +24,8 @@ const (
 type CA struct {
 	pair           *Pair
 	bridge, former *x509.Certificate
+	// source names the Secret that the CA was taken from, if any. See KeptCA.
+	source string
 }
 
 // ReadCA reads what Data wrote, or a ca.crt and ca.key of anyone's. It returns nil if they cannot sign.
@@ -32,7 +34,7 @@ func ReadCA(data map[string][]byte) *CA {
 	if err != nil || !pair.IsCA() {
 		return nil
 	}
-	a := &CA{pair: pair}
+	a := &CA{pair: pair, source: readSource(data[keySource], pair)}
 	var der []byte
 	for block, rest := pem.Decode(data[keyOverlap]); block != nil; block, rest = pem.Decode(rest) {
 		der = append(der, block.Bytes...)
@@ -49,6 +51,9 @@ func (a *CA) Data() map[string][]byte {
 	data := map[string][]byte{naming.KeyCACertificate: a.pair.CertificatePEM, naming.KeyCAKey: a.pair.KeyPEM}
 	if a.bridge != nil {
 		data[keyOverlap] = slices.Concat(encodeCertificate(a.bridge.Raw), encodeCertificate(a.former.Raw))
+	}
+	if a.source != "" {
+		data[keySource] = []byte(a.source + " " + fingerprint(a.pair))
 	}
 	return data
 }

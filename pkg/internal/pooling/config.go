@@ -75,8 +75,8 @@ func (s *State) wakeAt(t, now time.Time) {
 func desiredConfig(plan Plan, size int32, before pooler.Config) pooler.Config {
 	cluster := plan.Cluster
 	config := pooler.Config{
-		Primary:  credentials.Host(naming.PrimaryService(cluster.Name), cluster.Namespace),
-		Members:  credentials.Host(naming.PodsService(cluster.Name), cluster.Namespace),
+		Primary:  ownHost(cluster, naming.PrimaryService(cluster.Name)),
+		Members:  ownHost(cluster, naming.PodsService(cluster.Name)),
 		AgentKey: agentapi.NewPoolerKey(plan.AgentToken, plan.Namespace+"/"+plan.Service),
 		Pools: pgbouncer.Config{
 			Session:           plan.Spec.Mode != v1alpha1.PoolModeTransaction,
@@ -92,7 +92,7 @@ func desiredConfig(plan Plan, size int32, before pooler.Config) pooler.Config {
 		config.Pools.Parameters = values
 	}
 	if plan.Standbys {
-		config.Standbys = credentials.Host(naming.StandbyService(cluster.Name), cluster.Namespace)
+		config.Standbys = ownHost(cluster, naming.StandbyService(cluster.Name))
 	}
 	if plan.LookUp {
 		config.Lookups = &pooler.Lookups{Key: agentapi.NewLookupKey(plan.AgentToken), Excluded: plan.Excluded, Pods: size + plan.Neighbours}
@@ -113,6 +113,14 @@ func desiredConfig(plan Plan, size int32, before pooler.Config) pooler.Config {
 	// The keys are part of it, so the revision is of no help in guessing a password.
 	config.Revision = naming.Hash(config)
 	return config
+}
+
+// ownHost names one of a cluster's Services in a way that cannot lead to another cluster.
+func ownHost(cluster *v1alpha1.PGCluster, service string) string {
+	if cluster.Spec.Expose.HasAlias(service) {
+		service = naming.Substitutes(cluster.Name)[service]
+	}
+	return credentials.Host(service, cluster.Namespace)
 }
 
 // rulesFor gives a login only the access rules that apply to it, so a tenant learns nothing of other roles. While the

@@ -23,12 +23,7 @@ import (
 )
 
 func (p Plan) meta(name string) metav1.ObjectMeta {
-	if p.Name != "" {
-		return metav1.ObjectMeta{Name: name, Labels: map[string]string{
-			naming.LabelComponent: naming.ComponentNamedPooler, naming.LabelPooler: p.Name,
-		}}
-	}
-	return metav1.ObjectMeta{Name: name, Labels: map[string]string{naming.LabelComponent: naming.ComponentPooler}}
+	return metav1.ObjectMeta{Name: name, Labels: naming.PoolerLabels(p.Name)}
 }
 
 func (p Plan) selector() map[string]string { return labels.Merge(p.Labels, p.meta("").Labels) }

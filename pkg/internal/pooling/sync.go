@@ -37,6 +37,8 @@ type Plan struct {
 	// Service is the name that clients use, in Namespace. Labels are those of the poolers' owner.
 	Service, Namespace string
 	Labels             map[string]string
+	// ApplyService, if set, takes the place of Apply for that Service, whose name may have to be waited for.
+	ApplyService func(context.Context, *reconcile.Objects[*corev1.Service], *corev1.Service) error
 	// PodMetadata is added to the template, and is no part of the pods' revision.
 	PodMetadata metav1.ObjectMeta
 
@@ -130,7 +132,7 @@ func (o Objects) Sync(ctx context.Context, plan Plan) (State, error) {
 	accountUsable, errAccess := o.syncAccess(ctx, plan, size, &state)
 	clients, peers := desiredServices(plan)
 	err := errors.Join(errAccess,
-		o.Services.Apply(ctx, clients), o.Services.Apply(ctx, peers), o.Budgets.Apply(ctx, desiredBudget(plan)))
+		o.applyService(ctx, plan, clients), o.Services.Apply(ctx, peers), o.Budgets.Apply(ctx, desiredBudget(plan)))
 	if o.Secrets.Items[naming.PoolerSecret(plan.Service)] == nil {
 		return state, errors.Join(errConfig, err)
 	}
@@ -148,6 +150,13 @@ func (o Objects) Sync(ctx context.Context, plan Plan) (State, error) {
 		errSet = errors.Join(o.assess(ctx, plan, revision, &state), o.roll(ctx, plan, &state))
 	}
 	return state, errors.Join(errConfig, err, errSet)
+}
+
+func (o Objects) applyService(ctx context.Context, plan Plan, service *corev1.Service) error {
+	if plan.ApplyService != nil {
+		return plan.ApplyService(ctx, o.Services, service)
+	}
+	return o.Services.Apply(ctx, service)
 }
 
 // remove lets the pods drain with their Secret and their permissions still in place.

@@ -86,7 +86,7 @@ func (s *Objects[T]) Apply(ctx context.Context, want T) error {
 			return fmt.Errorf("%s %s was created and deleted by someone else: %w", s.kind.Name, name, health.ErrStale)
 		}
 	}
-	if otherOwner := s.otherOwner(have); otherOwner != "" {
+	if otherOwner := s.OtherOwner(have); otherOwner != "" {
 		return s.conflict(name, otherOwner)
 	}
 

@@ -58,7 +58,7 @@ func (s *Objects[T]) UpdateCommon(ctx context.Context) error {
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(s.Items)) {
 		object := s.Items[name].DeepCopyObject().(T)
-		if s.otherOwner(object) != "" || object.GetDeletionTimestamp() != nil || !SetCommon(object, s.owner.Common) {
+		if s.OtherOwner(object) != "" || object.GetDeletionTimestamp() != nil || !SetCommon(object, s.owner.Common) {
 			continue
 		}
 		updated, err := s.update(ctx, object)

@@ -85,8 +85,9 @@ func (o *Owner) otherOwner(object metav1.Object) string {
 
 const unknownOwner = "something other than Howdah"
 
-// otherOwner is Owner.otherOwner, except that an object which has lost its metadata may be recognized by its content.
-func (s *Objects[T]) otherOwner(object T) string {
+// OtherOwner names whoever else owns an object, or returns nothing if Apply would take it. An object that has lost its
+// metadata may be recognized by its content.
+func (s *Objects[T]) OtherOwner(object T) string {
 	otherOwner := s.owner.otherOwner(object)
 	if otherOwner == unknownOwner && s.kind.Recognize != nil && s.kind.Recognize(s.owner.Object.GetName(), object) {
 		return ""
@@ -165,7 +166,7 @@ func (s *Objects[T]) Owned() *Objects[T] {
 func (s *Objects[T]) Lookup(ctx context.Context, name string) (T, error) {
 	var none T
 	object, err := s.Find(ctx, name)
-	if err != nil || object == none || s.otherOwner(object) != "" {
+	if err != nil || object == none || s.OtherOwner(object) != "" {
 		return none, err
 	}
 	s.Items[name] = object

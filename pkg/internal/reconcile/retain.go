@@ -18,7 +18,7 @@ func (s *Objects[T]) SetOwnerReferences(ctx context.Context, owned bool) error {
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(s.Items)) {
 		have := s.Items[name]
-		if metav1.GetControllerOfNoCopy(have) != nil || s.otherOwner(have) != "" || have.GetDeletionTimestamp() != nil {
+		if metav1.GetControllerOfNoCopy(have) != nil || s.OtherOwner(have) != "" || have.GetDeletionTimestamp() != nil {
 			continue
 		}
 		refs := s.owner.references(have, owned)

@@ -1,19 +1,21 @@
 package resources
 
 import (
-	"cmp"
 	"slices"
 
 	"k8s.io/utils/ptr"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/pkg/internal/credentials"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 	"github.com/howdah-operator/howdah/pkg/internal/parameters"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 // Catalog is the roles and databases that a cluster should have.
 type Catalog struct {
+	// Roles end with postgres if spec.superuser is set.
 	Roles     []CatalogRole
 	Databases []agentapi.Database
 }
@@ -26,6 +28,14 @@ type CatalogRole struct {
 	Secret string
 	// Listed is false for the default role, whose attributes Howdah leaves as SQL has set them.
 	Listed bool
+}
+
+// IsSuperuser reports whether this is the role postgres.
+func (r CatalogRole) IsSuperuser() bool { return r.Name == postgres.Superuser }
+
+// UsesSecret reports whether the role has its credentials in the Secret of that name, which may be an alias.
+func (r CatalogRole) UsesSecret(name string) bool {
+	return r.Secret == name || r.Spec.HasSecretAlias(v1alpha1.SecretName(name))
 }
 
 // HasCertificate reports whether the role logs in with a certificate, and never with a password.
@@ -57,12 +67,18 @@ func CatalogOf(cluster *v1alpha1.PGCluster) (c Catalog) {
 	for _, role := range roles {
 		r := CatalogRole{Spec: role, Name: string(role.Name), Listed: len(spec.Roles) > 0}
 		if ptr.Deref(role.Login, true) {
-			r.Secret = cmp.Or(string(role.SecretName), naming.CredentialsSecret(cluster.Name, r.Name))
+			r.Secret = credentials.RoleSecret(cluster.Name, role)
 		}
 		c.Roles = append(c.Roles, r)
 		if r.Name == naming.DefaultRole && len(spec.Databases) == 0 {
 			c.Databases = []agentapi.Database{{Name: naming.DefaultDatabase, Owner: naming.DefaultRole}}
 		}
+	}
+	if spec.Superuser != nil {
+		role := spec.Superuser.Role()
+		c.Roles = append(c.Roles, CatalogRole{
+			Name: postgres.Superuser, Spec: role, Secret: credentials.RoleSecret(cluster.Name, role), Listed: true,
+		})
 	}
 	return c
 }
@@ -111,7 +127,7 @@ func (c Catalog) Logins() []CatalogRole {
 
 // UsesSecret reports whether a role has its credentials in the Secret of that name.
 func (c Catalog) UsesSecret(name string) bool {
-	return slices.ContainsFunc(c.Logins(), func(r CatalogRole) bool { return r.Secret == name })
+	return slices.ContainsFunc(c.Logins(), func(r CatalogRole) bool { return r.UsesSecret(name) })
 }
 
 // UsesCertificates reports whether any role logs in with a certificate.
@@ -162,6 +178,9 @@ func (c Catalog) AgentRoles(k *Keys) (roles []agentapi.Role) {
 	}
 	read := parameters.ReadRoles(specs)
 	for i, r := range c.Roles {
+		if r.IsSuperuser() {
+			continue
+		}
 		role := agentapi.Role{Name: r.Name}
 		if password := k.Password(r.Name); password != "" && r.Secret != "" && !r.HasCertificate() {
 			role.PasswordDigest = agentapi.PasswordDigest(k.Token, password)
@@ -177,6 +196,16 @@ func (c Catalog) AgentRoles(k *Keys) (roles []agentapi.Role) {
 		roles = append(roles, role)
 	}
 	return roles
+}
+
+// AgentSuperuser returns nil unless postgres may log in over the network. Until it has a password from the spec it may not,
+// since the data can hold an earlier one.
+func (c Catalog) AgentSuperuser(k *Keys) *agentapi.Role {
+	password := k.Password(postgres.Superuser)
+	if password == "" || !slices.ContainsFunc(c.Roles, CatalogRole.IsSuperuser) {
+		return nil
+	}
+	return &agentapi.Role{Name: postgres.Superuser, PasswordDigest: agentapi.PasswordDigest(k.Token, password)}
 }
 
 // ClientCertificates tells agents which roles log in with a certificate from that CA.

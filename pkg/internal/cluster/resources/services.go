@@ -20,16 +20,6 @@ import (
 // IPs, so that Apply keeps those that the API server chose. Unless the agents set the labels for reads and standbys, reads
 // go to the primary, and standbys are selected by their role.
 func Services(cluster string, expose v1alpha1.Expose, agentsLabelReads bool) []*corev1.Service {
-	service := func(name string, selector map[string]string, exposed v1alpha1.ExposedService) *corev1.Service {
-		return &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: exposed.Annotations}, Spec: corev1.ServiceSpec{
-			Type:                     cmp.Or(exposed.Type, corev1.ServiceTypeClusterIP),
-			LoadBalancerSourceRanges: exposed.LoadBalancerSourceRanges,
-			Selector:                 selector,
-			Ports: []corev1.ServicePort{{
-				Name: "postgres", Protocol: corev1.ProtocolTCP, Port: naming.PortPostgres, TargetPort: intstr.FromInt32(naming.PortPostgres),
-			}},
-		}}
-	}
 	inRole := func(role string) map[string]string {
 		return map[string]string{naming.LabelCluster: cluster, naming.LabelRole: role}
 	}
@@ -46,6 +36,17 @@ func Services(cluster string, expose v1alpha1.Expose, agentsLabelReads bool) []*
 		standbys.Spec.Selector = map[string]string{naming.LabelCluster: cluster, naming.LabelStandby: naming.Standby}
 	}
 	return []*corev1.Service{primary, standbys, reads, pods}
+}
+
+func service(name string, selector map[string]string, exposed v1alpha1.ExposedService) *corev1.Service {
+	return &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: exposed.Annotations}, Spec: corev1.ServiceSpec{
+		Type:                     cmp.Or(exposed.Type, corev1.ServiceTypeClusterIP),
+		LoadBalancerSourceRanges: exposed.LoadBalancerSourceRanges,
+		Selector:                 selector,
+		Ports: []corev1.ServicePort{{
+			Name: "postgres", Protocol: corev1.ProtocolTCP, Port: naming.PortPostgres, TargetPort: intstr.FromInt32(naming.PortPostgres),
+		}},
+	}}
 }
 
 // Ingress passes TLS connections through to the primary's Service.
@@ -74,9 +75,9 @@ func Ingress(cluster string, spec *v1alpha1.Ingress) *networkingv1.Ingress {
 	}
 }
 
-// ServerNames lists the names that the server certificate covers: every spelling of the cluster's Services and
-// members, and its external names. The poolers' Service is always included, so that adding poolers needs no new
-// certificate.
+// ServerNames lists the names that the server certificate covers: every spelling of the cluster's Services,
+// aliases and members, and its external names. The poolers' Service is always included, so that adding poolers needs
+// no new certificate.
 func ServerNames(cluster *v1alpha1.PGCluster, domain string) []string {
 	var names []string
 	pods := naming.PodsService(cluster.Name)
@@ -89,7 +90,11 @@ func ServerNames(cluster *v1alpha1.PGCluster, domain string) []string {
 	for _, service := range NamedPoolerServices(cluster) {
 		names = append(names, pki.ServiceNames(service, cluster.Namespace, domain)...)
 	}
-	for _, name := range ExternalNames(cluster) {
+	var further []string
+	for _, alias := range AliasNames(cluster) {
+		further = append(further, pki.ServiceNames(alias, cluster.Namespace, domain)...)
+	}
+	for _, name := range append(further, ExternalNames(cluster)...) {
 		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/resources"
+	"github.com/howdah-operator/howdah/pkg/internal/cluster/validation"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 )
 
@@ -69,9 +70,10 @@ func (p *Plan) AgentConfig(keys *resources.Keys, settings agentapi.Settings, sou
 		Databases:               p.Catalog.Databases,
 		ClientCertificates:      p.Catalog.ClientCertificates(roleCA),
 	}
-	if initdb := spec.Bootstrap.Initdb; initdb != nil {
-		config.Initdb = agentapi.Initdb{Encoding: initdb.Encoding, Locale: initdb.Locale, SQL: initdb.SQL}
-	}
+	aliases, _ := validation.ServiceAliases(p.Cluster) // the subsystem Services reports the errors
+	config.Superuser, config.Aliases = p.Catalog.AgentSuperuser(keys), resources.AgentAliases(p.Cluster, aliases)
+	initdb, invalid := validation.Initdb(spec)
+	config.Initdb, config.MayInitialize = initdb, config.MayInitialize && len(invalid) == 0
 	nodes := p.SharedNodes()
 	for _, m := range p.Where(p.Configured) {
 		config.Members = append(config.Members, agentapi.Member{Name: m.Name, Zone: m.Zone, Node: nodes[m.Name]})

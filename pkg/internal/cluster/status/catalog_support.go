@@ -12,7 +12,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/health"
 )
 
-// CatalogSupport names a member whose agent ignores a field that the spec uses. Every member checks certificates, and only
+// CatalogSupport names a member whose agent ignores a field that the spec uses. Every member checks logins, and only
 // the primary applies the rest.
 func CatalogSupport(s *state.State) health.Problem {
 	for _, m := range s.Members {
@@ -22,9 +22,9 @@ func CatalogSupport(s *state.State) health.Problem {
 		var fields []string
 		switch m.Report.State {
 		case consensus.StatePrimary:
-			fields = append(certificateField(s.Catalog), primaryFields(s.Catalog)...)
+			fields = append(loginFields(s.Catalog), primaryFields(s.Catalog)...)
 		case consensus.StateStreaming, consensus.StateFollowing:
-			fields = certificateField(s.Catalog)
+			fields = loginFields(s.Catalog)
 		}
 		if len(fields) > 0 {
 			return health.Failure(v1alpha1.ReasonRolesUnsupported, "The agent of %s is from an earlier release, and ignores %s. "+
@@ -34,11 +34,14 @@ func CatalogSupport(s *state.State) health.Problem {
 	return health.Problem{}
 }
 
-func certificateField(catalog resources.Catalog) []string {
+func loginFields(catalog resources.Catalog) (fields []string) {
 	if catalog.UsesCertificates() {
-		return []string{"roles[].authentication"}
+		fields = append(fields, "roles[].authentication")
 	}
-	return nil
+	if slices.ContainsFunc(catalog.Roles, resources.CatalogRole.IsSuperuser) {
+		fields = append(fields, "superuser")
+	}
+	return fields
 }
 
 func primaryFields(catalog resources.Catalog) (fields []string) {

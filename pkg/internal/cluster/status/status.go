@@ -35,6 +35,8 @@ type Results struct {
 	Queries *state.Queries
 	// PodMonitor is nil unless the sync has found out.
 	PodMonitor *health.Problem
+	// Aliases is nil unless the sync has found out.
+	Aliases *health.Problem
 }
 
 // Compute adds what the leader record and the members show to the report, and returns the cluster's status.
@@ -101,6 +103,7 @@ func Compute(p *state.Plan, results Results, report *health.Report) v1alpha1.PGC
 	own = append(own, monitoringConditions(p.State, results.Queries)...)
 	own = append(own, health.OptionalCondition(v1alpha1.ConditionPodMonitorReady, cluster.Spec.Monitoring.PodMonitor != nil,
 		results.PodMonitor, previous.Conditions)...)
+	own = append(own, aliasConditions(p.State, results.Aliases)...)
 	status.Conditions = report.Conditions(previous.Conditions, available(p.State, unavailable), own...)
 	status.Phase = phaseOf(&status)
 	if cluster.Spec.Paused && cluster.DeletionTimestamp == nil {

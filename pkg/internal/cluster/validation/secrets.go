@@ -9,12 +9,16 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/resources"
+	"github.com/howdah-operator/howdah/pkg/internal/credentials"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 )
 
 // RoleSecretName checks that a role's Secret is neither one of Howdah's own nor another role's.
 func RoleSecretName(cluster *v1alpha1.PGCluster, catalog resources.Catalog, role resources.CatalogRole) field.ErrorList {
 	path := specPath.Child("roles")
+	if role.IsSuperuser() {
+		path = specPath.Child("superuser")
+	}
 	if role.Spec.SecretName != "" && strings.HasPrefix(role.Secret, cluster.Name+".") {
 		return invalid(path, "role %q has the secretName %s, but names that start with %s. are Howdah's own. Choose another",
 			role.Name, role.Secret, cluster.Name)
@@ -28,15 +32,15 @@ func RoleSecretName(cluster *v1alpha1.PGCluster, catalog resources.Catalog, role
 	return nil
 }
 
-// PasswordSecretTaken is the error of a role whose Secret has the name of any role's passwordSecretName.
+// PasswordSecretTaken is the error of a role whose Secret has the name of any role's passwordSecretName. With an alias of
+// that name the role waits for it instead.
 func PasswordSecretTaken(cluster *v1alpha1.PGCluster, role resources.CatalogRole) field.ErrorList {
-	roles := cluster.Spec.Roles
+	roles := credentials.Roles(&cluster.Spec)
 	reader := slices.IndexFunc(roles, func(r v1alpha1.Role) bool { return string(r.PasswordSecretName) == role.Secret })
-	if reader < 0 {
+	if reader < 0 || role.Spec.HasSecretAlias(v1alpha1.SecretName(role.Secret)) {
 		return nil
 	}
-	i := slices.IndexFunc(roles, func(r v1alpha1.Role) bool { return r.Name == role.Spec.Name })
-	return invalid(specPath.Child("roles").Index(i).Child("secretName"),
+	return invalid(credentials.RolePath(&cluster.Spec, role.Spec.Name).Child("secretName"),
 		"Secret %s is the passwordSecretName of role %q, so Howdah cannot publish credentials in it. "+
 			"Give role %q another secretName", role.Secret, roles[reader].Name, role.Name)
 }

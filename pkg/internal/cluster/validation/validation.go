@@ -42,6 +42,8 @@ func Cluster(cluster *v1alpha1.PGCluster) field.ErrorList {
 		errs = slices.Concat(errs, RoleSecretName(cluster, catalog, role), NewSecretName(cluster, role))
 	}
 	errs = append(errs, credentials.CheckRoleTemplates(cluster)...)
+	_, initdb := Initdb(spec)
+	errs = slices.Concat(errs, aliases(cluster, catalog), CASecretName(cluster, catalog), initdb)
 	if spec.Backup != nil {
 		errs = append(errs, Repository(BackupRepositoryPath, spec.Backup.Repository)...)
 	}

@@ -29,6 +29,7 @@ type (
 	leaseSet     = *reconcile.Objects[*coordinationv1.Lease]
 	podSet       = *reconcile.Objects[*corev1.Pod]
 	secretSet    = *reconcile.Objects[*corev1.Secret]
+	serviceSet   = *reconcile.Objects[*corev1.Service]
 )
 
 // objects are all of a cluster's objects. Applying one updates it here, so later subsystems see that it exists.
@@ -39,7 +40,7 @@ type objects struct {
 	configMaps configMapSet
 	secrets    secretSet
 	claims     claimSet
-	services   *reconcile.Objects[*corev1.Service]
+	services   serviceSet
 	ingresses  *reconcile.Objects[*networkingv1.Ingress]
 	budgets    *reconcile.Objects[*policyv1.PodDisruptionBudget]
 	// poolers are kept apart from the rest, so that no other subsystem prunes them.

@@ -25,9 +25,12 @@ type perCluster struct {
 	// userSecrets and userConfigMaps are those that the spec refers to.
 	userSecrets    *kube.SecretWatches
 	userConfigMaps *kube.ConfigMapWatches
-	queries        resolvedQueries
-	probes         probes
-	primaryCall    primaryCall
+	// userServices are those that have the names of aliases.
+	userServices *kube.ServiceWatches
+	addresses    map[string]*aliasAddress
+	queries      resolvedQueries
+	probes       probes
+	primaryCall  primaryCall
 	// flush is the call that has the source of a restore archive its latest commits.
 	flush reconcile.Call[struct{}]
 }
@@ -38,6 +41,8 @@ func (c *Controller) keptFor(cluster *v1alpha1.PGCluster) *perCluster {
 			applied:        reconcile.Applied{},
 			userSecrets:    kube.NewSecretWatches(&c.caches.UserSecrets, c.clients.Core, c.Queue, cache.MetaObjectToName(cluster)),
 			userConfigMaps: kube.NewConfigMapWatches(&c.caches.UserConfigMaps, c.clients.Core, c.Queue, cache.MetaObjectToName(cluster)),
+			userServices:   kube.NewServiceWatches(&c.caches.UserServices, c.clients.Core, c.Queue, cache.MetaObjectToName(cluster)),
+			addresses:      map[string]*aliasAddress{},
 		}
 	})
 }
@@ -45,6 +50,7 @@ func (c *Controller) keptFor(cluster *v1alpha1.PGCluster) *perCluster {
 func (p *perCluster) Close() {
 	p.userSecrets.Close()
 	p.userConfigMaps.Close()
+	p.userServices.Close()
 	p.probes.close()
 	p.primaryCall.Stop()
 	p.flush.Stop()

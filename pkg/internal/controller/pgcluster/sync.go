@@ -60,6 +60,7 @@ func (c *Controller) sync(ctx context.Context, key cache.ObjectName) (time.Time,
 	if canAct {
 		kept.userSecrets.Sweep()
 		kept.userConfigMaps.Sweep()
+		kept.userServices.Sweep()
 	}
 	if readErr != nil || cluster.Spec.Paused {
 		report.Add(state.SubsystemRetention, status.RetentionProblem(s))
@@ -94,6 +95,8 @@ func (c *Controller) runSubsystems(ctx context.Context, plan *state.Plan, o *obj
 		reconcile.RunSync(ctx, report, subsystem, func() (health.Problem, error) { return health.Problem{}, sync() })
 	}
 
+	aliases := newAliases(s, kept)
+
 	run(state.SubsystemAccess, func() error { return syncAccess(ctx, s, o.access, report) })
 	run(state.SubsystemRecord, func() error { return o.leases.Apply(ctx, resources.Lease(cluster.Name)) })
 	keys := produce(ctx, report, state.SubsystemToken, nil, func() (*resources.Keys, health.Problem, error) {
@@ -107,7 +110,7 @@ func (c *Controller) runSubsystems(ctx context.Context, plan *state.Plan, o *obj
 		return ca, health.Problem{}, err
 	})
 	reconcile.RunSync(ctx, report, state.SubsystemCredentials, func() (health.Problem, error) {
-		return syncCredentials(ctx, s, keys, trust, ca, o.secrets, report)
+		return syncCredentials(ctx, s, keys, publisher{s, trust, ca, c.options.ClusterDomain, o.secrets, aliases}, report)
 	})
 	sources := produce(ctx, report, state.SubsystemRepository, s.UnresolvedSources(),
 		func() (state.Sources, health.Problem, error) {
@@ -131,7 +134,8 @@ func (c *Controller) runSubsystems(ctx context.Context, plan *state.Plan, o *obj
 		return health.InvalidSpec(validation.Catalog(&cluster.Spec))
 	})
 
-	run(state.SubsystemServices, func() error { return syncServices(ctx, s, o.services) })
+	applyService := aliases.forServices(sources)
+	run(state.SubsystemServices, func() error { return syncServices(ctx, s, o.services, applyService) })
 	run(state.SubsystemIngress, func() error { return syncIngress(ctx, cluster, o.ingresses) })
 	run(state.SubsystemBudget, func() error { return syncBudget(ctx, s, o.budgets) })
 
@@ -159,7 +163,7 @@ func (c *Controller) runSubsystems(ctx context.Context, plan *state.Plan, o *obj
 		return outcome, health.Problem{}, err
 	})
 	reconcile.RunSync(ctx, report, state.SubsystemPooler, func() (health.Problem, error) {
-		return c.syncPoolers(ctx, s, keys, trust, o.secrets, o.poolers, report)
+		return c.syncPoolers(ctx, s, keys, trust, o.secrets, o.poolers, applyService, report)
 	})
 	// Tenants may not be allowed to learn that the selector is invalid, so the cluster's owner is told.
 	run(state.SubsystemTenants, func() error { return health.InvalidSpec(validation.Tenants(&cluster.Spec)) })
@@ -177,6 +181,7 @@ func (c *Controller) runSubsystems(ctx context.Context, plan *state.Plan, o *obj
 	}
 	return racks.plan, status.Results{
 		ConfigRevision: revision, Claims: claims, Upgrade: upgrade, Drill: drill, Queries: queries, PodMonitor: podMonitor,
+		Aliases: aliases.problem(),
 	}
 }
 

@@ -48,7 +48,8 @@ type issuedCertificates struct {
 func (c *Controller) syncCertificates(ctx context.Context, s *state.State, secrets secretSet, userSecrets *kube.SecretWatches,
 	cached *issuedCertificates,
 ) (_ certificates, problem health.Problem, err error) {
-	inputs := certificateInputs(s.Cluster, secrets)
+	supplied := readSuppliedCA(ctx, s, userSecrets)
+	inputs := certificateInputs(s.Cluster, secrets, supplied)
 	if inputs != "" && inputs == cached.inputs && s.Now.Before(cached.until) {
 		return cached.certificates, problem.WakingAt(cached.until), nil
 	}
@@ -56,7 +57,7 @@ func (c *Controller) syncCertificates(ctx context.Context, s *state.State, secre
 
 	var server serverCertificate
 	if s.Cluster.Spec.TLS.SecretName == "" {
-		server, err = c.issueCertificate(ctx, s, secrets)
+		server, problem, err = c.issueCertificate(ctx, s, secrets, supplied)
 	} else {
 		server, problem, err = userCertificate(ctx, s, userSecrets)
 	}
@@ -68,16 +69,20 @@ func (c *Controller) syncCertificates(ctx context.Context, s *state.State, secre
 	}
 	if err != nil {
 		server.clientCA = valueIn(secrets.Items[name], naming.KeyCACertificate)
-	} else if inputs == certificateInputs(s.Cluster, secrets) {
+	} else if !problem.Exists() && inputs == certificateInputs(s.Cluster, secrets, supplied) {
 		*cached = issuedCertificates{server.certificates, inputs, server.until}
 	}
 	return server.certificates, problem.WakingAt(server.until), err
 }
 
 // certificateInputs identifies everything that issueCertificate depends on, except the time. It is "" if the user
-// supplies the certificate, or a Secret is missing.
-func certificateInputs(cluster *v1alpha1.PGCluster, secrets secretSet) string {
-	inputs := slices.Concat(resources.ExternalNames(cluster), []string{"/"}, resources.NamedPoolerServices(cluster))
+// supplies the certificate, or a Secret is missing or cannot be read.
+func certificateInputs(cluster *v1alpha1.PGCluster, secrets secretSet, supplied suppliedCA) string {
+	if supplied.err != nil {
+		return ""
+	}
+	inputs := slices.Concat(resources.ExternalNames(cluster), []string{"/"}, resources.NamedPoolerServices(cluster),
+		[]string{"/"}, resources.AliasNames(cluster), []string{"/", supplied.version()})
 	for _, name := range []string{naming.CASecret(cluster.Name), naming.RecoverySecret(cluster.Name), naming.ServerSecret(cluster.Name)} {
 		secret := secrets.Items[name]
 		if secret == nil || cluster.Spec.TLS.SecretName != "" {
@@ -123,24 +128,24 @@ func userCertificate(ctx context.Context, s *state.State, userSecrets *kube.Secr
 	return server, problem, nil
 }
 
-func (c *Controller) issueCertificate(ctx context.Context, s *state.State,
-	secrets secretSet) (server serverCertificate, _ error) {
+func (c *Controller) issueCertificate(ctx context.Context, s *state.State, secrets secretSet, supplied suppliedCA,
+) (server serverCertificate, problem health.Problem, _ error) {
 	if !c.options.IssueCertificates {
-		return server, health.InvalidSpec(validation.TLSSecretRequired())
+		return server, problem, health.InvalidSpec(validation.TLSSecretRequired())
 	}
-	ca, err := c.syncCA(ctx, s, secrets)
+	ca, problem, err := c.syncCA(ctx, s, secrets, supplied)
 	if err != nil {
-		return server, err
+		return server, problem, err
 	}
 	server.ca = ca.Data()
 	secret, err := secrets.Lookup(ctx, naming.ServerSecret(s.Cluster.Name))
 	if err != nil {
-		return server, err
+		return server, problem, err
 	}
 	server.pair, err = ca.Serve(valueIn(secret, corev1.TLSCertKey), valueIn(secret, corev1.TLSPrivateKeyKey),
 		resources.ServerNames(s.Cluster, c.options.ClusterDomain), s.Now)
 	if err != nil {
-		return server, fmt.Errorf("issuing a certificate: %w", err)
+		return server, problem, fmt.Errorf("issuing a certificate: %w", err)
 	}
 	server.clientCA, server.until = ca.Bundle(s.Now), server.pair.RenewAt()
 	for _, deadline := range ca.Deadlines() {
@@ -148,32 +153,36 @@ func (c *Controller) issueCertificate(ctx context.Context, s *state.State,
 			server.until = deadline
 		}
 	}
-	return server, nil
+	return server, problem, nil
 }
 
-// syncCA accepts any working CA in the Secret, so that a user can put their own there.
-func (c *Controller) syncCA(ctx context.Context, s *state.State, secrets secretSet) (*pki.CA, error) {
+// syncCA accepts any working CA in the Secret, so that a user can put their own there. spec.tls.caSecretName goes before that.
+func (c *Controller) syncCA(ctx context.Context, s *state.State, secrets secretSet, supplied suppliedCA,
+) (ca *pki.CA, problem health.Problem, _ error) {
 	name := naming.CASecret(s.Cluster.Name)
 	stored, err := readCA(ctx, secrets, name)
 	if err != nil {
-		return nil, err
+		return nil, problem, err
 	}
 	copied, err := readCA(ctx, secrets, naming.RecoverySecret(s.Cluster.Name))
 	if err != nil {
-		return nil, err
+		return nil, problem, err
 	}
-	ca, err := pki.CurrentCA(stored, copied, s.Cluster.Name, s.Now)
-	if err != nil {
-		return nil, fmt.Errorf("making a certificate authority: %w", err)
+	if supplied.name != "" {
+		if ca, problem, err = supplied.keep(stored, copied, secrets, s.Now); err != nil {
+			return nil, problem, err
+		}
+	} else if ca, err = pki.CurrentCA(stored, copied, s.Cluster.Name, s.Now); err != nil {
+		return nil, problem, fmt.Errorf("making a certificate authority: %w", err)
 	}
 	if err := secrets.Apply(ctx, &corev1.Secret{ObjectMeta: named(name), Data: ca.Data()}); err != nil {
-		return nil, err
+		return nil, problem, err
 	}
-	if pki.SuppliedCAIsTooOld(stored, copied, s.Now) {
+	if supplied.name == "" && pki.SuppliedCAIsTooOld(stored, copied, s.Now) {
 		c.events.Eventf(s.Cluster, corev1.EventTypeWarning, v1alpha1.ReasonCertificateInvalid,
 			"The CA that was put in Secret %s is past two thirds of its life, so the former one was put back. Supply a newer one", name)
 	}
-	return ca, nil
+	return ca, problem, nil
 }
 
 func readCA(ctx context.Context, secrets secretSet, name string) (*pki.CA, error) {

@@ -43,6 +43,8 @@ func syncConfiguration(ctx context.Context, plan *state.Plan, keys *resources.Ke
 	}
 
 	invalid := slices.Concat(plan.Invalid.Settings, plan.Invalid.TimeZone, validation.StandbyForData(&cluster.Spec, plan.Record))
+	_, invalidInitdb := validation.Initdb(&cluster.Spec)
+	invalid = append(invalid, invalidInitdb...)
 	waiting, refused := status.SettingsProgress(plan.State)
 	return config.Revision, waiting, errors.Join(health.InvalidSpec(invalid), refused,
 		configMaps.Apply(ctx, &corev1.ConfigMap{ObjectMeta: named(name), Data: map[string]string{naming.KeyConfig: string(text)}}),

@@ -22,9 +22,18 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 )
 
-// syncCredentials writes the second copy of the keys and the CA, and the Secret of each role that can log in.
-func syncCredentials(ctx context.Context, s *state.State, keys *resources.Keys, trust certificates, ca roleCA,
-	secrets secretSet, report *health.Report,
+// publisher writes the Secrets that clients read.
+type publisher struct {
+	s             *state.State
+	trust         certificates
+	ca            roleCA
+	clusterDomain string
+	secrets       secretSet
+	aliases       *aliases
+}
+
+// syncCredentials writes the second copy of the keys and the CA, the Secret of each role that can log in, and the aliases.
+func syncCredentials(ctx context.Context, s *state.State, keys *resources.Keys, p publisher, report *health.Report,
 ) (health.Problem, error) {
 	cluster := s.Cluster.Name
 	if keys == nil {
@@ -32,22 +41,21 @@ func syncCredentials(ctx context.Context, s *state.State, keys *resources.Keys, 
 	}
 	// If there is no CA at hand, Apply leaves the copy that is already there.
 	recovery := keys.Secret(naming.RecoverySecret(cluster))
-	maps.Copy(recovery.Data, trust.ca)
-	maps.Copy(recovery.Data, ca.data())
-	errs := []error{secrets.Apply(ctx, recovery)}
-	if len(trust.clientCA) == 0 {
+	maps.Copy(recovery.Data, p.trust.ca)
+	maps.Copy(recovery.Data, p.ca.data())
+	errs := []error{p.secrets.Apply(ctx, recovery)}
+	if len(p.trust.clientCA) == 0 {
 		return awaitObject(report, "Secret "+naming.ServerSecret(cluster)), errs[0]
 	}
 	for _, role := range s.Catalog.Logins() {
-		errs = append(errs, syncRoleSecret(ctx, s, role, keys.Password(role.Name), trust.clientCA, ca, secrets))
+		errs = append(errs, p.syncRoleSecrets(ctx, role, keys.Password(role.Name)))
 	}
-	return health.Problem{}, errors.Join(append(errs, updateFormerRoleSecrets(ctx, s.Catalog, trust.clientCA, secrets))...)
+	errs = append(errs, p.syncCAAliases(ctx), updateFormerRoleSecrets(ctx, s.Catalog, p.trust.clientCA, p.secrets))
+	return health.Problem{}, errors.Join(errs...)
 }
 
-func syncRoleSecret(ctx context.Context, s *state.State, role resources.CatalogRole, password string, clientCA []byte,
-	ca roleCA, secrets secretSet,
-) error {
-	cluster := s.Cluster
+func (p publisher) syncRoleSecrets(ctx context.Context, role resources.CatalogRole, password string) error {
+	s, cluster, secrets := p.s, p.s.Cluster, p.secrets
 	if errs := validation.RoleSecretName(cluster, s.Catalog, role); len(errs) > 0 {
 		return health.InvalidSpec(errs)
 	}
@@ -67,30 +75,46 @@ func syncRoleSecret(ctx context.Context, s *state.State, role resources.CatalogR
 	} else if password == "" {
 		return nil // syncToken has reported why
 	}
-	if len(role.Spec.SecretTemplates) > 0 { // their last valid form is in the Secret, which the cache may lack
+	ownIsAlias := role.Spec.HasSecretAlias(v1alpha1.SecretName(role.Secret))
+	// The templates' last valid form is in the Secret, which the cache may lack. applySecret reads an alias itself.
+	if len(role.Spec.SecretTemplates) > 0 && !ownIsAlias {
 		if _, err := secrets.Lookup(ctx, role.Secret); err != nil {
 			return err
 		}
 	}
 	login := credentials.Login{
 		Host:     credentials.Host(naming.PrimaryService(cluster.Name), cluster.Namespace),
-		Database: s.Catalog.DatabaseOf(role), User: role.Name, Password: password, CA: clientCA,
+		Database: s.Catalog.DatabaseOf(role), User: role.Name, Password: password, CA: p.trust.clientCA,
 	}
-	published := secrets.Items[role.Secret]
-	secret, invalid, err := roleSecret(s, role, login, ca, role.Secret, published)
-	if err != nil {
-		return err
+	before := dataOf(secrets.Items[role.Secret])
+	data := login.RoleData(cluster, role.Spec, before)
+	own, others, invalidNames := p.aliasesOf(role)
+
+	var invalid field.ErrorList
+	err = p.aliases.applySecret(ctx, secrets, role.Secret, func(published *corev1.Secret) (secret *corev1.Secret, err error) {
+		if secret, invalid, err = p.roleSecret(role, login, role.Secret, published); err != nil {
+			return nil, err
+		}
+		if own != nil {
+			invalid = append(invalid, own.AddKeys(secret, published, data)...)
+		}
+		if len(former) > 0 {
+			secret.Annotations = labels.Merge(secret.Annotations, labels.Set{naming.AnnotationFormerSecrets: strings.Join(former, ",")})
+		}
+		return secret, nil
+	})
+	conflict := role.Listed && !ownIsAlias && err != nil && hasOtherOwner(ctx, secrets, role.Secret)
+	if conflict {
+		err, former = roleSecretConflict(cluster, role), nil
 	}
-	if len(former) > 0 {
-		secret.Annotations = labels.Merge(secret.Annotations, labels.Set{naming.AnnotationFormerSecrets: strings.Join(former, ",")})
+	errs := []error{err, health.InvalidSpec(invalidNames)}
+	for _, alias := range others {
+		invalidKeys, err := p.syncAlias(ctx, alias, data)
+		errs, invalid = append(errs, err), append(invalid, invalidKeys...)
 	}
-	err = secrets.Apply(ctx, secret)
-	if role.Listed && err != nil && hasOtherOwner(ctx, secrets, role.Secret) {
-		return roleSecretConflict(cluster, role)
-	}
-	errs := []error{err, explainTemplates(cluster, role, login, dataOf(published), invalid)}
+	errs = append(errs, explainTemplates(cluster, role, login, before, invalid))
 	for _, name := range former {
-		secret, _, err := roleSecret(s, role, login, ca, name, secrets.Items[name]) // it has the same templates
+		secret, _, err := p.roleSecret(role, login, name, secrets.Items[name]) // it has the same templates
 		if err == nil {
 			err = secrets.Apply(ctx, secret)
 		}
@@ -100,18 +124,17 @@ func syncRoleSecret(ctx context.Context, s *state.State, role resources.CatalogR
 }
 
 // roleSecret builds a role's Secret, which is fit to publish even if some templates are invalid. published may be nil.
-func roleSecret(s *state.State, role resources.CatalogRole, login credentials.Login, ca roleCA, name string,
-	published *corev1.Secret,
+func (p publisher) roleSecret(role resources.CatalogRole, login credentials.Login, name string, published *corev1.Secret,
 ) (*corev1.Secret, field.ErrorList, error) {
 	metadata := role.Spec.SecretMetadata
 	secret := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: metadata.Labels, Annotations: metadata.Annotations},
-		Data:       login.RoleData(s.Cluster, role.Spec, dataOf(published)),
+		Data:       login.RoleData(p.s.Cluster, role.Spec, dataOf(published)),
 	}
-	if err := ca.addCertificate(secret.Data, role, published, s.Now); err != nil {
+	if err := p.ca.addCertificate(secret.Data, role, published, p.s.Now); err != nil {
 		return nil, nil, err
 	}
-	path := credentials.RoleTemplatesPath(s.Cluster, role.Spec.Name)
+	path := credentials.RoleTemplatesPath(p.s.Cluster, role.Spec.Name)
 	return secret, credentials.AddTemplates(secret, published, path, role.Spec.SecretTemplates), nil
 }
 
@@ -125,7 +148,7 @@ func formerSecretsOf(ctx context.Context, cluster *v1alpha1.PGCluster, catalog r
 	for name, secret := range secrets.Items {
 		suppliesPassword := func(r v1alpha1.Role) bool { return string(r.PasswordSecretName) == name }
 		if isRoleSecret(secret) && string(secret.Data[credentials.KeyUser]) == role.Name && !catalog.UsesSecret(name) &&
-			!slices.ContainsFunc(cluster.Spec.Roles, suppliesPassword) {
+			!slices.ContainsFunc(credentials.Roles(&cluster.Spec), suppliesPassword) {
 			names = append(names, name)
 		}
 	}
@@ -153,7 +176,9 @@ func formerSecretsOf(ctx context.Context, cluster *v1alpha1.PGCluster, catalog r
 	}), nil
 }
 
-func isRoleSecret(secret *corev1.Secret) bool { return len(secret.Data[credentials.KeyJDBC]) > 0 }
+func isRoleSecret(secret *corev1.Secret) bool {
+	return len(secret.Data[credentials.KeyJDBC]) > 0 && secret.Annotations[naming.AnnotationAliasOf] == ""
+}
 
 // roleSecretConflict explains that somebody else's Secret has the name of a role's.
 func roleSecretConflict(cluster *v1alpha1.PGCluster, role resources.CatalogRole) error {
@@ -211,7 +236,8 @@ func updateFormerRoleSecrets(ctx context.Context, catalog resources.Catalog, cli
 		}
 		annotations := maps.Clone(secret.Annotations)
 		maps.DeleteFunc(annotations, func(key, _ string) bool {
-			ofTemplates := key == naming.AnnotationRemovableKeys || key == naming.AnnotationSecretTemplates
+			ofTemplates := key == naming.AnnotationRemovableKeys || key == naming.AnnotationSecretTemplates ||
+				key == naming.AnnotationAliasTemplates
 			return strings.HasPrefix(key, v1alpha1.SchemeGroupVersion.Group+"/") && !ofTemplates
 		})
 		data := maps.Clone(secret.Data)

@@ -18,10 +18,11 @@ import (
 
 // syncPoolers syncs each set of poolers, and returns what the first that waits is waiting for.
 func (c *Controller) syncPoolers(ctx context.Context, s *state.State, keys *resources.Keys, trust certificates,
-	secrets secretSet, poolers pooling.Objects, report *health.Report,
+	secrets secretSet, poolers pooling.Objects, applyService serviceApplier, report *health.Report,
 ) (first health.Problem, _ error) {
 	var errs []error
 	for _, plan := range poolers.ClusterPlans(s.Cluster) {
+		plan.ApplyService = applyService
 		progress, err := c.syncPooler(ctx, s, plan, keys, trust, secrets, poolers.Of(plan.Name), report)
 		errs = append(errs, err)
 		if report.WakeAt(progress.Wake); !first.Exists() {

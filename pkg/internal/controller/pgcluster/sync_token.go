@@ -86,9 +86,17 @@ func passwordFor(ctx context.Context, role resources.CatalogRole, stored string,
 
 	secret, err := userSecrets.Read(ctx, name)
 	password := valueIn(secret, naming.KeyPassword)
+	// An alias supplies the password only while it is another's. After that, Howdah's copy is the original.
+	released := role.Spec.HasSecretAlias(role.Spec.PasswordSecretName) && (secret == nil || secrets.OtherOwner(secret) == "")
 	switch {
 	case err != nil:
 		return stored, err
+	case released && stored != "":
+		return stored, nil
+	case released && secret == nil:
+		return "", health.Blocked(v1alpha1.ReasonPasswordMissing, "Secret %s, the passwordSecretName of role %q, does not exist, "+
+			"and Howdah has no copy of its password. Create it, with the key password, or remove passwordSecretName to have one "+
+			"generated", name, role.Name)
 	case secret == nil:
 		return stored, health.Blocked(v1alpha1.ReasonPasswordMissing,
 			"Secret %s, the passwordSecretName of role %q, does not exist. Create it, with the key password", name, role.Name)

@@ -16,6 +16,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/internal/health"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 	"github.com/howdah-operator/howdah/pkg/internal/reconcile"
 )
 
@@ -97,9 +98,14 @@ func findOriginal(remote *v1alpha1.RemotePGCluster, conn *connection, seen obser
 
 func secretOf(roles []v1alpha1.RoleStatus, role string) (string, error) {
 	roles = slices.DeleteFunc(slices.Clone(roles), func(r v1alpha1.RoleStatus) bool { return r.SecretName == "" })
+	// The superuser's Secret is copied only if it is asked for by name.
+	ordinary := slices.DeleteFunc(slices.Clone(roles), func(r v1alpha1.RoleStatus) bool { return r.Name == postgres.Superuser })
+	if role == "" && len(ordinary) == 1 {
+		return ordinary[0].SecretName, nil
+	}
 	var names []string
 	for _, r := range roles {
-		if r.Name == role || role == "" && len(roles) == 1 {
+		if r.Name == role {
 			return r.SecretName, nil
 		}
 		names = append(names, r.Name)
