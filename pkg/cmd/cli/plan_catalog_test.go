@@ -89,6 +89,14 @@ func TestPlanForeseesWhatFailsAfterApplying(t *testing.T) {
 		{live: admitted, edit: shop(), forbidden: "namespaces", want: "The tenants could not be checked"},
 		{live: admitted, edit: shop("tenants: {namespaceSelector: {}}")},
 
+		{edit: shop("superuser: {passwordSecretName: absent}"), want: "spec.superuser.passwordSecretName: Secret absent does not exist"},
+		{edit: shop("superuser: {}"), want: "1. Let postgres log in over the network."},
+		{live: "superuser: {}", edit: shop(), want: "1. Keep postgres off the network."},
+		{live: "expose: {aliases: [{name: shop}, {name: shop-rw}]}", edit: shop(), want: "1. Remove the alias shop-rw, with its Service."},
+		{edit: shop("tls: {caSecretName: absent}"), want: "spec.tls.caSecretName: Secret absent does not exist"},
+		{edit: shop("tls: {caSecretName: empty}"), want: "spec.tls.caSecretName: Secret empty has no ca.key"},
+		{live: "tls: {caSecretName: absent}", edit: shop("tls: {caSecretName: absent, extraNames: [a]}")},
+
 		{live: "pooler: {}", edit: shop(), want: "1. Remove the poolers, with their Service."},
 		{edit: shop("pooler: {}"), want: "1. Create the poolers, with their Service."},
 	} {
@@ -96,6 +104,7 @@ func TestPlanForeseesWhatFailsAfterApplying(t *testing.T) {
 		w.forbidden = strings.Fields(tc.forbidden)
 		w.kube = append(w.kube,
 			&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "team", Labels: map[string]string{"team": "a"}}},
+			&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "empty"}},
 			&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "queries"}, Data: map[string]string{"a": "{}"}})
 		for namespace, name := range map[string]string{"ns": "old", "team": "far"} {
 			w.howdah = append(w.howdah, &v1alpha1.PGDatabase{

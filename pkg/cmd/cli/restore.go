@@ -210,8 +210,21 @@ func restoredCluster(source *v1alpha1.PGCluster, name string, goal v1alpha1.Rest
 	spec.Expose, spec.TLS = v1alpha1.Expose{}, v1alpha1.TLS{}
 	// A restored cluster stays at its recovery target, even if its source was a standby cluster.
 	spec.Standby = nil
-	for i := range spec.Roles {
-		spec.Roles[i].SecretName, spec.Roles[i].SecretMetadata = "", v1alpha1.SecretMetadata{}
+	for i, role := range spec.Roles {
+		spec.Roles[i] = withOwnSecret(role)
+	}
+	if spec.Superuser != nil {
+		role := withOwnSecret(spec.Superuser.Role())
+		spec.Superuser = &v1alpha1.Superuser{PasswordSecretName: role.PasswordSecretName, SecretTemplates: role.SecretTemplates}
 	}
 	return restored, nil
+}
+
+// withOwnSecret keeps a copy from waiting for the source's Secrets, which it would take as soon as one is deleted.
+func withOwnSecret(role v1alpha1.Role) v1alpha1.Role {
+	if role.HasSecretAlias(role.PasswordSecretName) { // the source writes that Secret
+		role.PasswordSecretName = ""
+	}
+	role.SecretName, role.SecretMetadata, role.SecretAliases = "", v1alpha1.SecretMetadata{}, nil
+	return role
 }

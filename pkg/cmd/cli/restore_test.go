@@ -72,6 +72,29 @@ func TestRestoreFromAManifest(t *testing.T) {
 	}
 }
 
+func TestACopyTakesNoneOfItsSourcesAliases(t *testing.T) {
+	specOf := func(text string) (spec v1alpha1.PGClusterSpec) {
+		if err := yaml.UnmarshalStrict([]byte(text), &spec); err != nil {
+			t.Fatal(err)
+		}
+		return spec
+	}
+	source := &v1alpha1.PGCluster{ObjectMeta: metav1.ObjectMeta{Name: "shop"}, Spec: specOf(`
+backup: {}
+expose: {aliases: [{name: shop-rw}]}
+tls: {caSecretName: shop-ca, caSecretAliases: [shop-ca]}
+roles:
+  - {name: app, passwordSecretName: shop-app, secretAliases: [{name: shop-app}]}
+  - {name: other, passwordSecretName: mine, secretAliases: [{name: old}]}
+superuser: {passwordSecretName: admin, secretName: root, secretAliases: [{name: admin}]}`)}
+	copied := must(restoredCluster(source, "copy", v1alpha1.RestoreTarget{})).Spec
+	want := specOf(`{backup: {}, roles: [{name: app}, {name: other, passwordSecretName: mine}], superuser: {}}`)
+	want.Bootstrap = copied.Bootstrap
+	if diff := cmp.Diff(want, copied); diff != "" {
+		t.Errorf("the copy (-want +got):\n%s", diff)
+	}
+}
+
 func TestRestoreChecksTheWindow(t *testing.T) {
 	at := func(hour int) metav1.Time { return metav1.NewTime(time.Date(2030, 1, 1, hour, 0, 0, 0, time.UTC)) }
 	from := at(2)

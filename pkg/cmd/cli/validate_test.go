@@ -203,11 +203,13 @@ func TestValidateWarnsOfTemplatesThatMislead(t *testing.T) {
 	} {
 		templates := fmt.Sprintf("secretTemplates: {URL: %q}", template)
 		for path, text := range map[string]string{
-			"spec.roles[0]": shop("roles: [{name: a, " + templates + "}]"),
-			"spec":          "apiVersion: howdah.dev/v1alpha1\nmetadata: {name: a}\nkind: PGDatabase\nspec: {clusterRef: {name: shop}, " + templates + "}",
+			"spec.roles[0].secretTemplates": shop("roles: [{name: a, " + templates + "}]"),
+			"spec.secretTemplates":          "apiVersion: howdah.dev/v1alpha1\nmetadata: {name: a}\nkind: PGDatabase\nspec: {clusterRef: {name: shop}, " + templates + "}",
+
+			"spec.superuser.secretAliases[0].templates": shop(fmt.Sprintf("superuser: {secretAliases: [{name: a, templates: {URL: %q}}]}", template)),
 		} {
 			got := offline(text, "validate", "-f", "-")
-			warned := strings.Contains(got.stderr, "warning: "+path+`.secretTemplates["URL"]: `)
+			warned := strings.Contains(got.stderr, "warning: "+path+`["URL"]: `)
 			if got.code != 0 || warned != (want != "") || !strings.Contains(got.stderr, want) {
 				t.Errorf("%s in %s: want %q, got %+v", template, path, want, got)
 			}

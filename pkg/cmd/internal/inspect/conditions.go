@@ -43,6 +43,10 @@ func conditionWarnings(conditions []metav1.Condition) (warnings []string) {
 			if c.Status != metav1.ConditionFalse {
 				warnings = append(warnings, c.Message)
 			}
+		case v1alpha1.ConditionAliasesReady:
+			if c.Status == metav1.ConditionFalse {
+				warnings = append(warnings, "Aliases: "+c.Message)
+			}
 		case v1alpha1.ConditionMonitoringReady:
 			if c.Status == metav1.ConditionFalse {
 				for _, problem := range health.Split(c.Message) {

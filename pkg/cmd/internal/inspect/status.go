@@ -217,6 +217,12 @@ func (s *Summary) Print(out screen.Screen) {
 	}
 	say("Durability", screen.Plain, s.durability())
 	verdict("Failover", v1alpha1.ConditionFailoverReady, "Ready", "Not ready")
+	switch aliases := conditionOf(s.Conditions, v1alpha1.ConditionAliasesReady); aliases.Status {
+	case metav1.ConditionTrue:
+		say("Aliases", screen.Good, "All are this cluster's")
+	case metav1.ConditionFalse:
+		say("Aliases", screen.Wary, aliases.Message)
+	}
 	switch metrics := conditionOf(s.Conditions, v1alpha1.ConditionMonitoringReady); metrics.Status {
 	case metav1.ConditionTrue:
 		say("Metrics", screen.Good, "Your queries run")

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
+	"github.com/howdah-operator/howdah/pkg/internal/credentials"
 )
 
 var (
@@ -24,8 +25,12 @@ var (
 )
 
 func roleTemplateWarnings(spec *v1alpha1.PGClusterSpec) (warnings field.ErrorList) {
-	for i, role := range spec.Roles {
-		warnings = append(warnings, templateWarnings(field.NewPath("spec", "roles").Index(i), role.SecretTemplates)...)
+	for _, role := range credentials.Roles(spec) {
+		path := credentials.RolePath(spec, role.Name)
+		warnings = append(warnings, templateWarnings(path.Child("secretTemplates"), role.SecretTemplates)...)
+		for i, alias := range role.SecretAliases {
+			warnings = append(warnings, templateWarnings(path.Child("secretAliases").Index(i).Child("templates"), alias.Templates)...)
+		}
 	}
 	return warnings
 }
@@ -34,7 +39,7 @@ func roleTemplateWarnings(spec *v1alpha1.PGClusterSpec) (warnings field.ErrorLis
 func templateWarnings(parent *field.Path, templates v1alpha1.SecretTemplates) (warnings field.ErrorList) {
 	for _, key := range slices.Sorted(maps.Keys(templates)) {
 		warn := func(message string) {
-			path := parent.Child("secretTemplates").Key(fmt.Sprintf("%.64q", key))
+			path := parent.Key(fmt.Sprintf("%.64q", key))
 			warnings = append(warnings, field.Invalid(path, field.OmitValueType{}, message))
 		}
 		text := strings.ReplaceAll(string(templates[key]), "$$", "_") // a doubled dollar sign starts nothing

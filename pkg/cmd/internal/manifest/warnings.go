@@ -24,7 +24,7 @@ func Warnings(stored map[string]any) []FieldError {
 	}
 	if u.GetKind() == "PGDatabase" {
 		if database, err := Decode[v1alpha1.PGDatabase](stored); err == nil { // Check reports an error
-			warnings = append(warnings, FieldErrors(templateWarnings(field.NewPath("spec"), database.Spec.SecretTemplates))...)
+			warnings = append(warnings, FieldErrors(templateWarnings(field.NewPath("spec", "secretTemplates"), database.Spec.SecretTemplates))...)
 		}
 	}
 	return slices.Concat(warnings, checkSpec(&u, validation.MemoryWarnings), checkSpec(&u, roleTemplateWarnings))

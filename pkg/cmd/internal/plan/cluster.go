@@ -55,6 +55,7 @@ func (p *Plan) newCluster(ctx context.Context, source inspect.Source, stored map
 	p.checkClass(ctx, source, cluster.Spec.Storage, false)
 	p.warnOfUnlistedRoles(cluster)
 	p.checkReferences(ctx, source, &cluster.Spec)
+	p.checkCA(ctx, source, string(cluster.Spec.TLS.CASecretName))
 	return nil
 }
 
@@ -118,6 +119,7 @@ func (p *Plan) editCluster(ctx context.Context, source inspect.Source, live, edi
 		p.checkUpdatePaths(ctx, source, primary, was, next, !p.mayGainModules(before))
 	}
 	p.checkReferences(ctx, source, next)
+	p.editAccess(ctx, source, live, edited)
 	p.warnOfLockouts(ctx, source, was.Tenants.NamespaceSelector, next.Tenants.NamespaceSelector)
 
 	var restarts restarts

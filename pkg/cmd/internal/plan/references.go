@@ -11,8 +11,12 @@ import (
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/inspect"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/manifest"
+	"github.com/howdah-operator/howdah/pkg/internal/credentials"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 )
+
+// missing takes a field, and the kind and name of the object that it refers to.
+const missing = "%s: %s %s does not exist. Correct the name, or create it"
 
 // inFiles reports whether an object is applied together with this one, so that its live state proves nothing.
 func (p *Plan) inFiles(kind, namespace, name string) bool {
@@ -24,9 +28,8 @@ func (p *Plan) inFiles(kind, namespace, name string) bool {
 // checkReferences only warns, since something else may be about to create a Secret or a ConfigMap. It says nothing to a
 // user who may not read them.
 func (p *Plan) checkReferences(ctx context.Context, source inspect.Source, spec *v1alpha1.PGClusterSpec) {
-	const missing = "%s: %s %s does not exist. Correct the name, or create it"
-	for i, role := range spec.Roles {
-		name, path := string(role.PasswordSecretName), rolesPath.Index(i).Child("passwordSecretName")
+	for _, role := range credentials.Roles(spec) {
+		name, path := string(role.PasswordSecretName), credentials.RolePath(spec, role.Name).Child("passwordSecretName")
 		if name == "" || p.inFiles("Secret", p.Namespace, name) {
 			continue
 		}
