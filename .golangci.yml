@@ -52,6 +52,7 @@ linters:
           files:
             - "**/pkg/internal/consensus/**"
             - "**/pkg/internal/postgres/**"
+            - "**/pkg/internal/pgimport/**"
             - "**/pkg/internal/pgbackrest/**"
             - "**/pkg/internal/pgbouncer/**"
             - "**/pkg/internal/pki/**"

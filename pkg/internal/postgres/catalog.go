@@ -33,6 +33,9 @@ type Catalog struct {
 // ownPrefix begins the names of the roles that Howdah makes for itself.
 const ownPrefix = "howdah_"
 
+// IsOwnRole reports whether Howdah makes the role of that name for itself.
+func IsOwnRole(name string) bool { return strings.HasPrefix(name, ownPrefix) }
+
 // catalogSettings protect a session from the owner of its database, who can hold any lock there.
 func catalogSettings() Settings {
 	return Settings{
@@ -106,7 +109,7 @@ func (in Instance) Converge(ctx context.Context, catalog Catalog) (failures []ag
 	succeeded := func(subject agentapi.CatalogFailure, errs ...error) bool {
 		for _, err := range errs {
 			if err != nil {
-				subject.Cause, subject.NotPreloaded = causeOf(err), errors.Is(err, errNotPreloaded)
+				subject.Cause, subject.NotPreloaded = CauseOf(err), errors.Is(err, errNotPreloaded)
 				failures = append(failures, subject)
 			}
 		}
@@ -161,8 +164,8 @@ func (in Instance) Converge(ctx context.Context, catalog Catalog) (failures []ag
 	return failures, ctx.Err()
 }
 
-// causeOf replaces the driver's error text, which names the socket and the error code, with the server's own message.
-func causeOf(err error) string {
+// CauseOf replaces the driver's error text, which names the socket and the error code, with the server's own message.
+func CauseOf(err error) string {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {
 		return err.Error()

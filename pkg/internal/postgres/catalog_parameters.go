@@ -40,7 +40,7 @@ func (s catalogSession) ensureRoleParameters(ctx context.Context, role Role) (er
 	}
 	for _, name := range slices.Sorted(maps.Keys(want)) {
 		if value, set := have[name]; !set || value != want[name] || !slices.Contains(ours, name) {
-			change(storeSetting("ROLE", name), name, append(without(name), name))
+			change(StoreSetting("ROLE", name), name, append(without(name), name))
 		}
 	}
 	if len(errs) > 0 || role.Attributes.KeepParameters {

@@ -20,8 +20,8 @@ type Role struct {
 	Attributes *agentapi.RoleAttributes
 }
 
-// roleOptions writes the attributes for ALTER ROLE.
-func roleOptions(a agentapi.RoleAttributes) string {
+// RoleOptions writes the attributes for ALTER ROLE.
+func RoleOptions(a agentapi.RoleAttributes) string {
 	option := func(on bool, name string) string {
 		if on {
 			return " " + name
@@ -96,8 +96,8 @@ func (s catalogSession) changeRole(ctx context.Context, role Role, have storedRo
 	switch want := role.Attributes; {
 	case want == nil && (options != "" || !have.exists):
 		options += " LOGIN"
-	case want != nil && (!have.exists || have.expires || roleOptions(*want) != roleOptions(have.RoleAttributes)):
-		options += roleOptions(*want)
+	case want != nil && (!have.exists || have.expires || RoleOptions(*want) != RoleOptions(have.RoleAttributes)):
+		options += RoleOptions(*want)
 	}
 	switch {
 	case !have.exists:

@@ -39,12 +39,12 @@ func (s catalogSession) ensureMonitor(ctx context.Context) error {
 func (in Instance) ensureMonitoring(ctx context.Context, s catalogSession, catalog Catalog) {
 	if catalog.StatementStatistics {
 		if err := s.ensureStatementStatistics(ctx); err != nil {
-			in.Log.Warn("Cannot create the extension "+statementStatistics, "database", adminDatabase, "cause", causeOf(err))
+			in.Log.Warn("Cannot create the extension "+statementStatistics, "database", adminDatabase, "cause", CauseOf(err))
 		}
 	}
 	if len(catalog.Queries) > 0 {
 		if err := in.ensureQueryRoles(ctx, s, catalog.Queries); err != nil {
-			in.Log.Warn("Cannot set up the roles for spec.monitoring.queries", "cause", causeOf(err))
+			in.Log.Warn("Cannot set up the roles for spec.monitoring.queries", "cause", CauseOf(err))
 		}
 	}
 }
@@ -85,7 +85,7 @@ func (s *Statistics) Open(ctx context.Context) (major int, err error) {
 		err = s.connect(ctx)
 	}
 	if err != nil {
-		return 0, errors.New(causeOf(err))
+		return 0, errors.New(CauseOf(err))
 	}
 	major, _, err = s.identify(ctx)
 	return major, err
@@ -124,7 +124,7 @@ func (s *Statistics) identify(ctx context.Context) (major int, hasRole bool, err
 func (s *Statistics) Query(ctx context.Context, sql string) ([][][]byte, error) {
 	result := s.conn.ExecParams(ctx, sql, nil, nil, nil, nil).Read()
 	if result.Err != nil {
-		return nil, errors.New(causeOf(result.Err))
+		return nil, errors.New(CauseOf(result.Err))
 	}
 	return result.Rows, nil
 }

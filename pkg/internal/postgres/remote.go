@@ -17,8 +17,8 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/system"
 )
 
-// Remote is a server outside the cluster. Howdah uses only the replication protocol with it, which needs no privilege
-// on any database.
+// Remote is a server outside the cluster. This package uses only the replication protocol with it, which needs no
+// privilege on any database.
 type Remote struct {
 	Host string
 	Port int
@@ -77,6 +77,14 @@ func (in Instance) RemoteConninfo(r Remote) (string, error) {
 		"options":          "-c wal_sender_timeout=15s",
 		"tcp_user_timeout": "10000", "keepalives_idle": "5", "keepalives_interval": "2", "keepalives_count": "3",
 	})
+	return s.conninfo(), err
+}
+
+// RemoteDatabaseConninfo connects to one of a remote's databases. It names the files that hold the credentials, and
+// holds none itself.
+func (in Instance) RemoteDatabaseConninfo(r Remote, database string) (string, error) {
+	s, err := in.remoteSettings(r)
+	maps.Copy(s, Settings{"dbname": database, "keepalives_idle": "15", "keepalives_interval": "5", "keepalives_count": "3"})
 	return s.conninfo(), err
 }
 
@@ -171,7 +179,7 @@ func (in Instance) QuerySource(ctx context.Context, r Remote, accept func(Source
 	if err := cmp.Or(err, errHistory); err != nil {
 		return s, err
 	}
-	s.Major, s.OddSegments, s.CountsAny, s.InRecovery = number/10000, segment != "16MB", countsAny(synchronous), standby == "on"
+	s.Major, s.OddSegments, s.CountsAny, s.InRecovery = number/10000, segment != "16MB", CountsAny(synchronous), standby == "on"
 	s.History = append(ancestors, Point{Timeline: uint32(timeline), LSN: lsn})
 	if err := accept(s); err != nil || r.Slot == "" {
 		return s, err
@@ -179,7 +187,8 @@ func (in Instance) QuerySource(ctx context.Context, r Remote, accept func(Source
 	return s, conn.ensureSlot(ctx, r.Slot)
 }
 
-func countsAny(synchronousStandbyNames string) bool {
+// CountsAny reports whether the setting has a *, so that any standby can acknowledge commits.
+func CountsAny(synchronousStandbyNames string) bool {
 	return slices.Contains(strings.FieldsFunc(synchronousStandbyNames, func(c rune) bool { return strings.ContainsRune("(), \t\n\"", c) }), "*")
 }
 

@@ -12,7 +12,7 @@ import (
 
 func TestCountsAny(t *testing.T) {
 	for setting, want := range map[string]bool{"": false, `"db-1"`: false, "ANY 1 (a, b)": false, "*": true, "FIRST 1 (a,*)": true, `2 ("*")`: true} {
-		if got := countsAny(setting); got != want {
+		if got := CountsAny(setting); got != want {
 			t.Errorf("%q: got %t", setting, got)
 		}
 	}

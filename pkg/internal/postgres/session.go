@@ -31,6 +31,15 @@ func (in Instance) localConfig(database string) (*pgx.ConnConfig, error) {
 	return config, nil
 }
 
+// SuperuserConfig is how another package connects through the socket, with the settings of Howdah's own sessions.
+func (in Instance) SuperuserConfig(database string) (*pgx.ConnConfig, error) {
+	config, err := in.localConfig(adminDatabase)
+	if err == nil {
+		config.Database = database
+	}
+	return config, err
+}
+
 // Close ends the session.
 func (s *Session) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)

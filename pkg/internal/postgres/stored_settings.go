@@ -15,9 +15,9 @@ func storedSettings(setconfig []string) Settings {
 	return settings
 }
 
-// storeSetting is the format of statements that store a parameter with a "ROLE" or a "DATABASE". Its arguments are the name
+// StoreSetting is the format of statements that store a parameter with a "ROLE" or a "DATABASE". Its arguments are the name
 // of that, the parameter's name, and the value as postgresql.conf takes it.
-func storeSetting(kind, name string) string {
+func StoreSetting(kind, name string) string {
 	if !slices.Contains([]string{"search_path", "temp_tablespaces", "session_preload_libraries"}, name) {
 		return `ALTER ` + kind + ` %1$I SET %2$I = %3$L`
 	}

@@ -53,6 +53,11 @@ func extensionTasks() []taskTable {
 	}
 }
 
+// HoldsTasks reports whether an extension's table, named with its schema, is one that DisableTasks changes.
+func HoldsTasks(table string) bool {
+	return slices.ContainsFunc(extensionTasks(), func(t taskTable) bool { return t.table == table })
+}
+
 func (t taskTable) columns() string {
 	return fmt.Sprintf(`'%s', %s, %s::int8, (SELECT quote_ident(datname) FROM pg_database d WHERE d.oid = %[2]s), %[4]s`,
 		t.kind, t.databaseID, t.id, t.label)

@@ -73,7 +73,7 @@ func (s *tenantSession) parameterRefusal(ctx context.Context, name string) (stri
 }
 
 func (s *tenantSession) setParameter(ctx context.Context, name, value string) error {
-	return s.change(ctx, `SET LOCAL ROLE %4$I; `+storeSetting("DATABASE", name)+`; RESET ROLE`, s.Database, name, value, s.Owner)
+	return s.change(ctx, `SET LOCAL ROLE %4$I; `+StoreSetting("DATABASE", name)+`; RESET ROLE`, s.Database, name, value, s.Owner)
 }
 
 // tempFileLimitMark is a setting of a tenant's database, which repeats the temp_file_limit that Howdah gave it.

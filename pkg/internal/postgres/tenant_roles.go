@@ -19,6 +19,9 @@ import (
 // the parameters that Howdah has set follow, one a line.
 const tenantMark = "Howdah tenant "
 
+// IsTenantComment reports whether a role with that comment belongs to a PGDatabase.
+func IsTenantComment(comment string) bool { return strings.HasPrefix(comment, tenantMark) }
+
 // tenantRole is a row of pg_authid.
 type tenantRole struct {
 	Name, Comment string

@@ -13,6 +13,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agent/tasks"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
+	"github.com/howdah-operator/howdah/pkg/internal/pgimport"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
@@ -44,16 +45,16 @@ func (im *Importer) Copy(ctx context.Context, in config.Inputs, settings postgre
 	_ = im.dropSlots(context.WithoutCancel(ctx), s) // the report lists any that are left, and the next attempt drops them
 	problem := problemOf(err)
 	if last := im.report.Get(); last == nil || !reflect.DeepEqual(last.Problem, problem) {
-		im.logObstacles(err)
+		im.logBlockers(err)
 	}
 	im.show(&agentapi.ImportReport{Phase: agentapi.ImportChecking, Message: "Waiting to try again", Problem: problem})
 	return "", problem
 }
 
-// logObstacles names every object, of which status has room for a few.
-func (im *Importer) logObstacles(err error) {
-	if refusal, ok := errors.AsType[*postgres.ImportRefusal](err); ok {
-		for _, o := range refusal.Obstacles {
+// logBlockers names every object, of which status has room for a few.
+func (im *Importer) logBlockers(err error) {
+	if refusal, ok := errors.AsType[*pgimport.Refusal](err); ok {
+		for _, o := range refusal.Blockers {
 			im.db.Log.Warn("The source cannot be imported as it is", "cause", o.Cause, "objects", o.Objects, "remedy", o.Remedy)
 		}
 	}
@@ -71,7 +72,7 @@ func (im *Importer) copy(ctx context.Context, in config.Inputs, settings postgre
 	if err := im.dropSlots(ctx, s); err != nil {
 		return "", err
 	}
-	plan, err := job.Check(ctx, postgres.ImportOptions{
+	plan, err := job.Check(ctx, pgimport.Options{
 		Databases: s.Databases, Follow: s.Follow, Settings: settings,
 		Initdb: postgres.InitdbOptions{Encoding: in.Config.Initdb.Encoding, Locale: in.Config.Initdb.Locale, Catalog: in.Catalog()},
 	})
@@ -91,7 +92,7 @@ func (im *Importer) copy(ctx context.Context, in config.Inputs, settings postgre
 		}
 	}
 	show("Creating the roles and databases", 0)
-	imported, err := job.Copy(ctx, plan, slots, func(p postgres.ImportProgress) {
+	imported, err := job.Copy(ctx, plan, slots, func(p pgimport.Progress) {
 		show(fmt.Sprintf("%s database %s", p.Step, p.Database), p.Percent)
 	})
 	if err != nil {

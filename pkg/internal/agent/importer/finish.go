@@ -10,7 +10,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agent/syncutil"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
-	"github.com/howdah-operator/howdah/pkg/internal/postgres"
+	"github.com/howdah-operator/howdah/pkg/internal/pgimport"
 )
 
 const (
@@ -54,7 +54,7 @@ func (f *follower) awaitStandstill(ctx context.Context) (standstill, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(streams, func(s postgres.ImportStream) bool { return !s.SlotUsable || s.Confirmed < position }) {
+		if !slices.ContainsFunc(streams, func(s pgimport.Stream) bool { return !s.SlotUsable || s.Confirmed < position }) {
 			var changes standstill
 			for _, stream := range streams {
 				changes = append(changes, stream.Applied)
@@ -130,7 +130,7 @@ func (f *follower) tryToEnd(ctx context.Context) (summary string, _ error) {
 	if len(comparison.Differences) > 0 {
 		f.mismatch = mismatch{of: first, at: time.Now(), problem: diag.Problemf(agentapi.ReasonTablesDiffer, "these tables differ from "+
 			"the source's, although all of its changes have been applied: %s. Repair them here, and they are compared again. %s",
-			diag.Brief(postgres.NameSome(comparison.Differences)), startOver)}
+			diag.Brief(pgimport.NameSome(comparison.Differences)), startOver)}
 		f.say("", f.mismatch.problem)
 		return "", nil
 	}
@@ -142,7 +142,7 @@ func (f *follower) tryToEnd(ctx context.Context) (summary string, _ error) {
 }
 
 // compare leaves the last mismatch in the report, if it only repeats that comparison.
-func (f *follower) compare(ctx context.Context, repeated bool) (postgres.Comparison, error) {
+func (f *follower) compare(ctx context.Context, repeated bool) (pgimport.Comparison, error) {
 	show := func(percent int32) {
 		if !repeated {
 			report := f.newReport("Comparing the tables")
@@ -162,7 +162,7 @@ func (f *follower) endWithoutProof(ctx context.Context, inherited []string) (sum
 		copying, cancel := context.WithTimeout(ctx, pollTimeout)
 		defer cancel()
 		if err := f.job.CopySequences(copying, f.state); err != nil {
-			f.db.Log.Warn("Cannot copy the source's sequences", "err", postgres.ImportCause(err))
+			f.db.Log.Warn("Cannot copy the source's sequences", "err", pgimport.Cause(err))
 		}
 	}
 	if err := f.job.Unsubscribe(ctx, f.state); err != nil {
@@ -174,7 +174,7 @@ func (f *follower) endWithoutProof(ctx context.Context, inherited []string) (sum
 	summary = "The loss of data was accepted, so no table was compared. Materialized views are as of the first copy, and a " +
 		"sequence that no column owns may be behind"
 	if len(inherited) > 0 {
-		summary += ". These slots of another PGCluster were left alone at the source: " + postgres.NameSome(inherited)
+		summary += ". These slots of another PGCluster were left alone at the source: " + pgimport.NameSome(inherited)
 	}
 	return summary, nil
 }

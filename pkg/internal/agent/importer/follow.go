@@ -12,7 +12,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agent/syncutil"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
-	"github.com/howdah-operator/howdah/pkg/internal/postgres"
+	"github.com/howdah-operator/howdah/pkg/internal/pgimport"
 )
 
 const (
@@ -32,12 +32,12 @@ type follower struct {
 	spec spec
 	term consensus.Term
 	// job can reach the source unless sourceErr is set.
-	job       postgres.Import
+	job       pgimport.Import
 	sourceErr error
-	state     postgres.ImportState
+	state     pgimport.State
 
 	// watch is nil while there are no sessions.
-	watch    *postgres.ImportWatch
+	watch    *pgimport.Watch
 	progress progress
 	verdict  verdict
 	// changes is the source's DDL, as of schemaReadAt.
@@ -154,7 +154,7 @@ func (f *follower) load(ctx context.Context) bool {
 	imported := false
 	loaded := f.retry(ctx, func() (err error) {
 		f.state, err = f.job.LoadState(ctx)
-		if imported = err == nil; errors.Is(err, postgres.ErrNotImported) {
+		if imported = err == nil; errors.Is(err, pgimport.ErrNotImported) {
 			return nil
 		}
 		return err
@@ -205,7 +205,7 @@ func (f *follower) step(ctx context.Context) (summary string, _ error) {
 		return f.endWithoutProof(ctx, inherited)
 	case len(inherited) > 0:
 		f.say("", diag.Problemf(agentapi.ReasonImportSlotLost, "its volume holds the unfinished import of another PGCluster, whose "+
-			"slots it leaves alone: %s. If that PGCluster is gone, see that they are dropped at the source. %s", postgres.NameSome(inherited), startOver))
+			"slots it leaves alone: %s. If that PGCluster is gone, see that they are dropped at the source. %s", pgimport.NameSome(inherited), startOver))
 		return "", nil
 	}
 	if err := f.poll(ctx); err != nil {
@@ -236,7 +236,7 @@ func (f *follower) problem() *consensus.Problem {
 		return f.verdict.problem
 	}
 	return diag.Problemf(agentapi.ReasonSourceSchemaChanged, "the source's schema has changed since the copy, and logical replication "+
-		"carries no DDL: %s. The import cannot end until that is undone at the source. %s", diag.Brief(postgres.NameSome(f.changes)), startOver)
+		"carries no DDL: %s. The import cannot end until that is undone at the source. %s", diag.Brief(pgimport.NameSome(f.changes)), startOver)
 }
 
 func (f *follower) poll(ctx context.Context) (err error) {

@@ -19,6 +19,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agent/syncutil"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
+	"github.com/howdah-operator/howdah/pkg/internal/pgimport"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
@@ -100,8 +101,8 @@ func Edited(before, now config.Inputs) bool { return !reflect.DeepEqual(specOf(b
 var errNoSource = errors.New("it has not been given the server and its credentials")
 
 // open fails only while the source is not known. Its result can then still work on this server.
-func (im *Importer) open(s spec) (postgres.Import, error) {
-	job := postgres.Import{DB: im.db, Jobs: min(max(im.cpus(), minJobs), maxJobs)}
+func (im *Importer) open(s spec) (pgimport.Import, error) {
+	job := pgimport.Import{DB: im.db, Jobs: min(max(im.cpus(), minJobs), maxJobs)}
 	if s.Server == nil || s.credentials.User == "" {
 		return job, errNoSource
 	}
@@ -116,11 +117,11 @@ func (im *Importer) open(s spec) (postgres.Import, error) {
 
 // problemOf describes an error of a step that is tried again.
 func problemOf(err error) *consensus.Problem {
-	if refusal, ok := errors.AsType[*postgres.ImportRefusal](err); ok {
+	if refusal, ok := errors.AsType[*pgimport.Refusal](err); ok {
 		return diag.Problemf(agentapi.ReasonImportRefused, "it cannot import the source as it is: %v", refusal)
 	}
-	cause := diag.Brief(postgres.ImportCause(err))
-	if _, login := errors.AsType[*postgres.SourceLoginError](err); login || errors.Is(err, errNoSource) {
+	cause := diag.Brief(pgimport.Cause(err))
+	if _, login := errors.AsType[*pgimport.LoginError](err); login || errors.Is(err, errNoSource) {
 		return diag.Problemf(agentapi.ReasonSourceUnreachable, "it cannot reach the import's source: %s. Check "+
 			"spec.bootstrap.import.server, its Secret, and the source's pg_hba.conf", cause)
 	}
@@ -174,6 +175,6 @@ func listedRoles(in config.Inputs) (names []string) {
 	return names
 }
 
-func warningsOf(state postgres.ImportState) []string {
+func warningsOf(state pgimport.State) []string {
 	return slices.Concat(state.RoleWarnings, state.Warnings)
 }

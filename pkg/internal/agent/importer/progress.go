@@ -8,7 +8,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agent/diag"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
-	"github.com/howdah-operator/howdah/pkg/internal/postgres"
+	"github.com/howdah-operator/howdah/pkg/internal/pgimport"
 )
 
 const (
@@ -47,7 +47,7 @@ type verdict struct {
 	problem  *consensus.Problem
 }
 
-func (p *progress) note(now time.Time, flushed int64, streams []postgres.ImportStream) (v verdict) {
+func (p *progress) note(now time.Time, flushed int64, streams []pgimport.Stream) (v verdict) {
 	p.recent = append(slices.DeleteFunc(p.recent, func(s sample) bool { return now.Sub(s.at) >= maxLag }), sample{now, flushed})
 	if p.streams == nil {
 		p.streams = map[string]streamHistory{}
@@ -73,7 +73,7 @@ func (p *progress) note(now time.Time, flushed int64, streams []postgres.ImportS
 	return v
 }
 
-func streamProblem(s postgres.ImportStream, history streamHistory, now time.Time) *consensus.Problem {
+func streamProblem(s pgimport.Stream, history streamHistory, now time.Time) *consensus.Problem {
 	switch {
 	case !s.SlotUsable:
 		return diag.Problemf(agentapi.ReasonImportSlotLost, "the source has no usable slot %s, so changes of database %s are lost to "+

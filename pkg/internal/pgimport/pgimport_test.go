@@ -1,4 +1,4 @@
-package postgres
+package pgimport
 
 import (
 	"errors"
@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 const (
@@ -16,41 +18,36 @@ const (
 	testPrefix    = naming.ImportPrefix + "test_"
 )
 
-func init() { partPages = 8 } // so that a table of a few thousand rows is copied in parts
-
 // move is an import from one real server into another. The role at the source is no superuser.
 type move struct {
 	Import
 	t              *testing.T
 	source, target *node
-	options        ImportOptions
-	state          ImportState
+	options        Options
+	state          State
 }
 
 func newMove(t *testing.T, from, to string, follow bool) *move {
 	t.Parallel()
 	source := newNode(t, releases[from])
-	source.fixed["wal_level"], source.fixed["max_prepared_transactions"] = "logical", "2"
-	source.start(false)
 	source.sql(`CREATE ROLE mover LOGIN REPLICATION IN ROLE app PASSWORD '` + strings.ReplaceAll(moverPassword, "'", "''") + `'`)
 	m := &move{t: t, source: source, target: emptyNode(t, releases[to])}
-	m.Import = Import{DB: m.target.Instance, Jobs: 3, Source: Remote{
+	// A table of a few thousand rows is copied in parts.
+	m.Import = Import{DB: m.target.Instance, Jobs: 3, partPages: 8, Source: postgres.Remote{
 		Host: source.host, Port: testPort, Name: "test", User: "mover", Password: moverPassword,
 	}}
-	m.options = ImportOptions{
-		Follow: follow, Settings: Settings{"shared_buffers": "16MB"}, Initdb: InitdbOptions{Catalog: Catalog{ReplicationPassword: testPassword}},
+	m.options = Options{
+		Follow: follow, Settings: postgres.Settings{"shared_buffers": "16MB"}, Initdb: postgres.InitdbOptions{Catalog: postgres.Catalog{ReplicationPassword: replicationPassword}},
 	}
-	m.on(source, "app", `DROP TABLE seeded`)
 	return m
 }
 
 // on runs statements as the superuser, and returns all rows of the last.
 func (m *move) on(n *node, database, sql string) string {
 	m.t.Helper()
-	session, err := Import{DB: n.Instance}.connectLocal(m.t.Context(), database)
-	must(m.t, err)
-	defer session.Close()
-	results, err := session.conn.PgConn().Exec(m.t.Context(), "SET search_path = public; SET session_replication_role = origin; SET row_security = on; "+sql).ReadAll()
+	s := n.connect(database)
+	defer s.close()
+	results, err := s.conn.PgConn().Exec(m.t.Context(), "SET search_path = public; SET session_replication_role = origin; SET row_security = on; "+sql).ReadAll()
 	must(m.t, err)
 	var rows []string
 	for _, row := range results[len(results)-1].Rows {
@@ -74,9 +71,9 @@ func (m *move) copy() {
 	for i := range plan.Names() {
 		slots = append(slots, fmt.Sprint(testPrefix, i))
 	}
-	_, err = m.Copy(ctx, plan, slots, func(ImportProgress) {})
+	_, err = m.Copy(ctx, plan, slots, func(Progress) {})
 	must(m.t, err)
-	m.target.start(false)
+	m.target.start()
 	m.state, err = m.LoadState(ctx)
 	must(m.t, err)
 }
@@ -96,7 +93,7 @@ func (m *move) catchUp() (applied []int64) {
 		for _, stream := range streams {
 			applied = append(applied, stream.Applied)
 		}
-		return !slices.ContainsFunc(streams, func(s ImportStream) bool { return s.Confirmed < position })
+		return !slices.ContainsFunc(streams, func(s Stream) bool { return s.Confirmed < position })
 	})
 	return applied
 }
@@ -238,21 +235,21 @@ func TestImportNamesWhatWouldNotArrive(t *testing.T) {
 	m.source.sql(`CREATE DATABASE closed`)
 	m.source.sql(`REVOKE CONNECT ON DATABASE closed FROM PUBLIC; ALTER ROLE mover NOREPLICATION`)
 	m.options.Settings["max_logical_replication_workers"] = "0"
-	obstacles := func() map[string]string {
+	blockers := func() map[string]string {
 		_, err := m.Check(t.Context(), m.options)
-		refusal, ok := errors.AsType[*ImportRefusal](err)
+		refusal, ok := errors.AsType[*Refusal](err)
 		if !ok {
 			t.Fatalf("got %v, want a refusal", err)
 		}
 		found := map[string]string{}
-		for _, o := range refusal.Obstacles {
+		for _, o := range refusal.Blockers {
 			found[o.Cause] = strings.ReplaceAll(strings.Join(o.Objects, ", "), " in app", "")
 		}
 		return found
 	}
 	expect := func(want map[string]string) {
 		t.Helper()
-		found := obstacles()
+		found := blockers()
 		for phrase, objects := range want {
 			for cause, got := range found {
 				if strings.Contains(cause, phrase) && got == objects {
@@ -303,7 +300,7 @@ func TestImportNoticesDDLButNotMaintenance(t *testing.T) {
 	}
 	busy, err := m.connectSource(t.Context(), "app")
 	must(t, err)
-	defer busy.Close()
+	defer busy.close()
 	for _, statement := range []string{
 		`CREATE TEMP TABLE scratch (n serial PRIMARY KEY, body text)`, `VACUUM FULL public.orders`, `REINDEX TABLE CONCURRENTLY public.customers`,
 		`ANALYZE public.orders`, `TRUNCATE public.events`, `REFRESH MATERIALIZED VIEW public.never`, `SELECT setval('public.unused', 100)`,
@@ -384,7 +381,7 @@ func TestImportCopiesRolesAndDatabasesOnce(t *testing.T) {
 	m.target.want(`SELECT pg_has_role('Re "ader%s', 'staff', 'USAGE')`, "f")
 	m.target.want(`SELECT count(*) FROM pg_database WHERE datname = 'fresh'`, "1")
 	m.source.want(`SELECT count(*) FROM pg_replication_slots`, "0")
-	if _, err := m.target.psql(Role{Name: "app", Password: "secret"}, "SELECT"); err != nil {
+	if err := m.target.logIn("app", "secret"); err != nil {
 		t.Errorf("the old password does not work: %v", err)
 	}
 	if differences := m.differences(true); differences != nil {
@@ -395,11 +392,11 @@ func TestImportCopiesRolesAndDatabasesOnce(t *testing.T) {
 func TestImportWarnsOfPasswordsThatItCannotReadAndNamesAMissingLocale(t *testing.T) {
 	m := newMove(t, "15", "18", false)
 	m.source.sql(`CREATE ROLE listed LOGIN PASSWORD 'old'`)
-	m.options.Initdb.Catalog.Roles = []Role{{Name: "listed", Password: "new"}}
+	m.options.Initdb.Catalog.Roles = []postgres.Role{{Name: "listed", Password: "new"}}
 	plan, err := m.Check(t.Context(), m.options)
 	must(t, err)
 	plan.databases[0].Collate = "xx_XX.UTF-8"
-	_, err = m.Copy(t.Context(), plan, nil, func(ImportProgress) {})
+	_, err = m.Copy(t.Context(), plan, nil, func(Progress) {})
 	wantError(t, err, "lacks this locale: xx_XX.UTF-8")
 
 	m.options.Initdb.Locale = "C"
@@ -413,8 +410,8 @@ func TestImportDoesNotCopyATableThatWasRewrittenSinceItsSnapshot(t *testing.T) {
 	m.asApp(`CREATE TABLE small AS SELECT 1 AS n`)
 	plan, err := m.Check(t.Context(), m.options)
 	must(t, err)
-	_, err = m.Copy(t.Context(), plan, nil, func(p ImportProgress) {
-		if p.Step == ImportCopyingSchema {
+	_, err = m.Copy(t.Context(), plan, nil, func(p Progress) {
+		if p.Step == CopyingSchema {
 			m.asApp(`TRUNCATE small; INSERT INTO small VALUES (2)`)
 		}
 	})
@@ -429,9 +426,8 @@ func TestImportSeesOpenWritesAndAdvancesSequencesWithoutTheSource(t *testing.T) 
 	watch, err := m.Watch(ctx, m.state)
 	must(t, err)
 	defer watch.Close()
-	writer, err := Import{DB: m.source.Instance}.connectLocal(ctx, "app")
-	must(t, err)
-	defer writer.Close()
+	writer := m.source.connect("app")
+	defer writer.close()
 	for _, step := range []struct {
 		sql     string
 		writers int
@@ -447,7 +443,7 @@ func TestImportSeesOpenWritesAndAdvancesSequencesWithoutTheSource(t *testing.T) 
 		}
 	}
 	m.catchUp()
-	m.source.shutDown()
+	must(t, m.source.server.ShutDown(ctx, time.Minute))
 	must(t, errors.Join(m.Unsubscribe(ctx, m.state), m.AdvanceSequences(ctx, m.state)))
 	if got := m.on(m.target, "app", `SELECT nextval('up_n_seq'), nextval('down_n_seq'), nextval('empty_n_seq')`); got != "[6 -2 1]" {
 		t.Errorf("the next values are %s", got)

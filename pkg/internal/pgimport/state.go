@@ -1,4 +1,4 @@
-package postgres
+package pgimport
 
 import (
 	"context"
@@ -8,11 +8,11 @@ import (
 )
 
 // importSchema, in the database postgres, holds an import's state. So that is replicated together with the data.
-const importSchema = ownPrefix + "import"
+const importSchema = "howdah_import"
 
-// ImportState is what any primary needs to carry an import on. Its JSON keys are stored, and are never renamed.
-type ImportState struct {
-	Databases []ImportedDatabase `json:"databases"`
+// State is what any primary needs to carry an import on. Its JSON keys are stored, and are never renamed.
+type State struct {
+	Databases []Database `json:"databases"`
 	// AllDatabases is set if the spec chose none, so that a new database at the source would be missed.
 	AllDatabases bool `json:"allDatabases,omitempty"`
 	// Complete is final. Summary then says how the import ended.
@@ -23,8 +23,8 @@ type ImportState struct {
 	Warnings     []string `json:"warnings,omitempty"`
 }
 
-// ImportedDatabase is one database of an import.
-type ImportedDatabase struct {
+// Database is one database of an import.
+type Database struct {
 	Name string `json:"name"`
 	// Slot also names the publication and the subscription. It is empty if the import does not follow.
 	Slot   string          `json:"slot,omitempty"`
@@ -32,7 +32,7 @@ type ImportedDatabase struct {
 }
 
 // Names lists the databases.
-func (s ImportState) Names() (names []string) {
+func (s State) Names() (names []string) {
 	for _, database := range s.Databases {
 		names = append(names, database.Name)
 	}
@@ -40,7 +40,7 @@ func (s ImportState) Names() (names []string) {
 }
 
 // Slots lists the slots that the import has had.
-func (s ImportState) Slots() (slots []string) {
+func (s State) Slots() (slots []string) {
 	for _, database := range s.Databases {
 		if database.Slot != "" {
 			slots = append(slots, database.Slot)
@@ -50,7 +50,7 @@ func (s ImportState) Slots() (slots []string) {
 }
 
 // Completed is the final state, which needs no checksums.
-func (s ImportState) Completed(summary string) ImportState {
+func (s State) Completed(summary string) State {
 	s.Complete, s.Summary, s.Databases = true, summary, slices.Clone(s.Databases)
 	for i := range s.Databases {
 		s.Databases[i].Schema = nil
@@ -62,9 +62,9 @@ func (s ImportState) Completed(summary string) ImportState {
 var ErrNotImported = errors.New("the data did not come from an import")
 
 // LoadState reads the state from a running server.
-func (im Import) LoadState(ctx context.Context) (state ImportState, _ error) {
+func (im Import) LoadState(ctx context.Context) (state State, _ error) {
 	var text []byte
-	err := im.withLocal(ctx, adminDatabase, func(s *Session) error {
+	err := im.withLocal(ctx, adminDatabase, func(s *session) error {
 		return s.conn.QueryRow(ctx, `SELECT value FROM `+importSchema+`.state`).Scan(&text)
 	})
 	const undefinedTable = "42P01"
@@ -78,9 +78,9 @@ func (im Import) LoadState(ctx context.Context) (state ImportState, _ error) {
 }
 
 // SaveState returns once the synchronous quorum has the state, and so all that was written before it.
-func (im Import) SaveState(ctx context.Context, state ImportState) error {
+func (im Import) SaveState(ctx context.Context, state State) error {
 	text, _ := json.Marshal(state) // plain fields cannot fail
-	return im.withLocal(ctx, adminDatabase, func(s *Session) error {
+	return im.withLocal(ctx, adminDatabase, func(s *session) error {
 		err := s.exec(ctx, `BEGIN; SET LOCAL synchronous_commit = on; CREATE SCHEMA IF NOT EXISTS `+importSchema+`;
 			CREATE TABLE IF NOT EXISTS `+importSchema+`.state (value bytea NOT NULL);
 			ALTER TABLE `+importSchema+`.state REPLICA IDENTITY FULL; DELETE FROM `+importSchema+`.state`)

@@ -1,4 +1,4 @@
-package postgres
+package pgimport
 
 import (
 	"context"
@@ -15,16 +15,16 @@ var errTablesChanged = errors.New("its tables changed while their publication wa
 
 // publish creates a database's publication and slot, and leaves source in a transaction that sees exactly what the slot
 // will not send. It lists the tables, since only a superuser may publish all.
-func (im Import) publish(ctx context.Context, source *Session, database, slot string) (SchemaChecksums, error) {
+func (im Import) publish(ctx context.Context, source *session, database, slot string) (SchemaChecksums, error) {
 	// Hours may have passed since Check, and publishing a table with no replica identity would break the source's updates.
 	published, err := source.publishedTables(ctx)
 	if err != nil {
 		return nil, err
 	}
-	refusal := &ImportRefusal{}
-	if err := im.findObstacles(ctx, source, database, true, refusal); err != nil {
+	refusal := &Refusal{}
+	if err := im.findBlockers(ctx, source, database, true, refusal); err != nil {
 		return nil, err
-	} else if len(refusal.Obstacles) > 0 {
+	} else if len(refusal.Blockers) > 0 {
 		return nil, refusal
 	}
 	statement := "CREATE PUBLICATION " + identifier(slot)
@@ -35,13 +35,13 @@ func (im Import) publish(ctx context.Context, source *Session, database, slot st
 		return nil, fmt.Errorf("creating its publication: %w", err)
 	}
 
-	conn, err := im.connectReplication(ctx, database)
+	sender, err := im.connectReplication(ctx, database)
 	if err != nil {
 		return nil, err
 	}
-	defer conn.close()
+	defer sender.close()
 	var snapshot string
-	err = conn.ask(ctx, "CREATE_REPLICATION_SLOT "+identifier(slot)+" LOGICAL pgoutput EXPORT_SNAPSHOT", new(string), new(string), &snapshot)
+	err = sender.conn.QueryRow(ctx, "CREATE_REPLICATION_SLOT "+identifier(slot)+" LOGICAL pgoutput EXPORT_SNAPSHOT").Scan(nil, nil, &snapshot, nil)
 	if err != nil {
 		return nil, fmt.Errorf("creating its replication slot: %w", err)
 	}
@@ -60,12 +60,12 @@ func (im Import) publish(ctx context.Context, source *Session, database, slot st
 	return source.readSchema(ctx, slot)
 }
 
-func (s *Session) publishedTables(ctx context.Context) ([]string, error) {
+func (s *session) publishedTables(ctx context.Context) ([]string, error) {
 	return s.texts(ctx, publishedRelations+`SELECT label FROM published ORDER BY 1`)
 }
 
 // subscribe needs a server that starts no workers: they would confirm changes that only this disk has.
-func (im Import) subscribe(ctx context.Context, state ImportState) error {
+func (im Import) subscribe(ctx context.Context, state State) error {
 	options := `create_slot = false, copy_data = false, streaming = off, synchronous_commit = 'on'`
 	if im.DB.Version.Major >= 16 {
 		options += `, run_as_owner = true` // as a table's owner, a worker refuses a table that forces row-level security
@@ -74,11 +74,11 @@ func (im Import) subscribe(ctx context.Context, state ImportState) error {
 		if database.Slot == "" {
 			continue
 		}
-		conninfo, err := im.sourceConninfo(database.Name)
+		conninfo, err := im.DB.RemoteDatabaseConninfo(im.Source, database.Name)
 		if err != nil {
 			return err
 		}
-		err = im.withLocal(ctx, database.Name, func(s *Session) error {
+		err = im.withLocal(ctx, database.Name, func(s *session) error {
 			return s.execFormat(ctx, `CREATE SUBSCRIPTION %1$I CONNECTION %2$L PUBLICATION %1$I WITH (`+options+`)`, database.Slot, conninfo)
 		})
 		if err != nil {
@@ -89,13 +89,13 @@ func (im Import) subscribe(ctx context.Context, state ImportState) error {
 }
 
 // UpdateSubscriptions stores the source's credentials on this member, and points the subscriptions at the source.
-func (im Import) UpdateSubscriptions(ctx context.Context, state ImportState) error {
+func (im Import) UpdateSubscriptions(ctx context.Context, state State) error {
 	for _, database := range state.Databases {
-		conninfo, err := im.sourceConninfo(database.Name)
+		conninfo, err := im.DB.RemoteDatabaseConninfo(im.Source, database.Name)
 		if err != nil {
 			return err
 		}
-		err = im.withLocal(ctx, database.Name, func(s *Session) error {
+		err = im.withLocal(ctx, database.Name, func(s *session) error {
 			return s.execGenerated(ctx, `SELECT format('ALTER SUBSCRIPTION %I CONNECTION %L', subname, $2::text) FROM pg_subscription
 				WHERE subname = $1 AND subconninfo <> $2`, database.Slot, conninfo)
 		})
@@ -107,9 +107,9 @@ func (im Import) UpdateSubscriptions(ctx context.Context, state ImportState) err
 }
 
 // Unsubscribe drops the subscriptions that are left, without a word to the source.
-func (im Import) Unsubscribe(ctx context.Context, state ImportState) error {
+func (im Import) Unsubscribe(ctx context.Context, state State) error {
 	var databases []string
-	err := im.withLocal(ctx, adminDatabase, func(s *Session) (err error) {
+	err := im.withLocal(ctx, adminDatabase, func(s *session) (err error) {
 		databases, err = s.texts(ctx, `SELECT DISTINCT datname::text FROM pg_subscription JOIN pg_database d ON d.oid = subdbid
 			WHERE subname = ANY($1::text[])`, state.Slots())
 		return err
@@ -118,10 +118,11 @@ func (im Import) Unsubscribe(ctx context.Context, state ImportState) error {
 		return err
 	}
 	for _, database := range databases {
-		err := im.withLocal(ctx, database, func(s *Session) error {
+		err := im.withLocal(ctx, database, func(s *session) error {
 			return s.execGenerated(ctx, `SELECT format(statement, subname) FROM pg_subscription, unnest(ARRAY['ALTER SUBSCRIPTION %I DISABLE',
 					'ALTER SUBSCRIPTION %I SET (slot_name = NONE)', 'DROP SUBSCRIPTION %I']) WITH ORDINALITY AS step (statement, n)
-				WHERE subname = ANY($1::text[]) AND subdbid = `+thisDatabaseID+` ORDER BY subname, n`, state.Slots())
+				WHERE subname = ANY($1::text[]) AND subdbid = (SELECT oid FROM pg_database WHERE datname = current_database())
+				ORDER BY subname, n`, state.Slots())
 		})
 		if err != nil {
 			return inDatabase(database, err)
@@ -140,7 +141,7 @@ func (im Import) DropSlots(ctx context.Context, prefix string, databases []strin
 	if err != nil {
 		return err
 	}
-	defer source.Close()
+	defer source.close()
 	if err := source.dropSlots(ctx, prefix); err != nil {
 		return err
 	}
@@ -153,12 +154,12 @@ func (im Import) DropSlots(ctx context.Context, prefix string, databases []strin
 		if !chosen || !database.Admits {
 			continue
 		}
-		session, err := im.connectSource(ctx, database.Name)
+		source, err := im.connectSource(ctx, database.Name)
 		if err != nil {
 			return err
 		}
-		err = session.dropPublications(ctx, prefix)
-		if session.Close(); err != nil {
+		err = source.dropPublications(ctx, prefix)
+		if source.close(); err != nil {
 			return inDatabase(database.Name, err)
 		}
 	}
@@ -166,7 +167,7 @@ func (im Import) DropSlots(ctx context.Context, prefix string, databases []strin
 }
 
 // dropSlots ends the WAL senders that hold them, which a role may do to its own.
-func (s *Session) dropSlots(ctx context.Context, prefix string) error {
+func (s *session) dropSlots(ctx context.Context, prefix string) error {
 	const inUse, undefinedObject = "55006", "42704"
 	for {
 		tag, err := s.conn.Exec(ctx, `SELECT CASE WHEN active THEN pg_terminate_backend(active_pid)::text
@@ -180,38 +181,38 @@ func (s *Session) dropSlots(ctx context.Context, prefix string) error {
 	}
 }
 
-func (s *Session) dropPublications(ctx context.Context, prefix string) error {
+func (s *session) dropPublications(ctx context.Context, prefix string) error {
 	return s.execGenerated(ctx, `SELECT format('DROP PUBLICATION %I', pubname) FROM pg_publication WHERE starts_with(pubname, $1)`, prefix)
 }
 
-// ImportWatch has a session on each server, for questions that are asked often. It is for one goroutine.
-type ImportWatch struct {
+// Watch has a session on each server, for questions that are asked often. It is for one goroutine.
+type Watch struct {
 	sessionPair
-	state ImportState
+	state State
 }
 
 // Watch opens the sessions.
-func (im Import) Watch(ctx context.Context, state ImportState) (*ImportWatch, error) {
+func (im Import) Watch(ctx context.Context, state State) (*Watch, error) {
 	source, err := im.connectSource(ctx, state.Databases[0].Name)
 	if err != nil {
 		return nil, err
 	}
 	local, err := im.connectLocal(ctx, adminDatabase)
 	if err != nil {
-		source.Close()
+		source.close()
 		return nil, err
 	}
-	return &ImportWatch{sessionPair{source, local}, state}, nil
+	return &Watch{sessionPair{source, local}, state}, nil
 }
 
 // Close ends the sessions.
-func (w *ImportWatch) Close() {
-	w.source.Close()
-	w.local.Close()
+func (w *Watch) Close() {
+	w.source.close()
+	w.local.close()
 }
 
-// ImportStream is the state of one database's slot and subscription. Positions are in the source's WAL.
-type ImportStream struct {
+// Stream is the state of one database's slot and subscription. Positions are in the source's WAL.
+type Stream struct {
 	Database, Slot string
 	// SlotUsable is false if the slot is gone, or has lost its WAL.
 	SlotUsable bool
@@ -226,12 +227,12 @@ type ImportStream struct {
 }
 
 // Poll returns how far the source has flushed its WAL, and each database's stream.
-func (w *ImportWatch) Poll(ctx context.Context) (flushed int64, streams []ImportStream, _ error) {
+func (w *Watch) Poll(ctx context.Context) (flushed int64, streams []Stream, _ error) {
 	if err := w.source.conn.QueryRow(ctx, `SELECT (pg_current_wal_flush_lsn() - '0/0')::int8`).Scan(&flushed); err != nil {
 		return 0, nil, err
 	}
 	for _, database := range w.state.Databases {
-		s := ImportStream{Database: database.Name, Slot: database.Slot}
+		s := Stream{Database: database.Name, Slot: database.Slot}
 		err := w.source.conn.QueryRow(ctx, `SELECT count(*) > 0, coalesce(max(confirmed_flush_lsn - '0/0'), 0)::int8, coalesce(bool_or(active), false)
 			FROM pg_replication_slots s, to_jsonb(s) AS j WHERE slot_name = $1 AND j->>'wal_status' IS DISTINCT FROM 'lost'
 				AND j->>'invalidation_reason' IS NULL`, s.Slot).Scan(&s.SlotUsable, &s.Confirmed, &s.Connected)
@@ -254,7 +255,7 @@ func (w *ImportWatch) Poll(ctx context.Context) (flushed int64, streams []Import
 // Mark returns how many transactions are writing in the imported databases, and then a position that is after every
 // commit so far, even an asynchronous one. It takes a transaction ID, whose commit has the source flush its WAL beyond
 // that position.
-func (w *ImportWatch) Mark(ctx context.Context) (writers int, position int64, _ error) {
+func (w *Watch) Mark(ctx context.Context) (writers int, position int64, _ error) {
 	// Autovacuum has no user. Any role may see these columns.
 	err := w.source.conn.QueryRow(ctx, `SELECT (SELECT count(*) FROM pg_stat_activity
 				WHERE datname = ANY($1::text[]) AND backend_xid IS NOT NULL AND usesysid IS NOT NULL)

@@ -1,12 +1,12 @@
-package postgres
+package pgimport
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
+
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 // oldestSource is the first version that writes floating-point numbers as the later ones do, which a comparison needs.
@@ -20,20 +20,20 @@ var providerDatabases = []string{
 	"rdsadmin", "cloudsqladmin", "alloydbadmin", "alloydbmetadata", "azure_maintenance", "azure_sys", "_aiven", "_dodb",
 }
 
-// ImportOptions say what to import, and into what.
-type ImportOptions struct {
+// Options say what to import, and into what.
+type Options struct {
 	// Databases is empty for all.
 	Databases []string
 	Follow    bool
 	// Initdb has no SQL. Its locale, if it has one, replaces that of every database.
-	Initdb InitdbOptions
+	Initdb postgres.InitdbOptions
 	// Settings are those that the new server will run with.
-	Settings Settings
+	Settings postgres.Settings
 }
 
-// ImportPlan is an import that has passed its checks.
-type ImportPlan struct {
-	ImportOptions
+// Plan is an import that has passed its checks.
+type Plan struct {
+	Options
 	databases []sourceDatabase
 	// bytes is the size of all tables.
 	bytes    int64
@@ -41,56 +41,18 @@ type ImportPlan struct {
 }
 
 // Names lists the databases that are imported.
-func (p ImportPlan) Names() []string { return databaseNames(p.databases) }
+func (p Plan) Names() []string { return databaseNames(p.databases) }
 
-// Obstacle is a reason why some of the source would not arrive.
-type Obstacle struct {
-	// Cause is followed by a colon and Objects, if there are any.
-	Cause   string
-	Objects []string
-	Remedy  string
-}
-
-// ImportRefusal lists all that keeps an import from beginning.
-type ImportRefusal struct{ Obstacles []Obstacle }
-
-func (r *ImportRefusal) Error() string {
-	var texts []string
-	for _, o := range r.Obstacles {
-		text := o.Cause
-		if len(o.Objects) > 0 {
-			text += ": " + NameSome(o.Objects)
-		}
-		texts = append(texts, text+" ("+o.Remedy+")")
-	}
-	return strings.Join(texts, "; ")
-}
-
-func (r *ImportRefusal) add(cause, remedy string, objects ...string) {
-	if i := slices.IndexFunc(r.Obstacles, func(o Obstacle) bool { return o.Cause == cause }); i >= 0 {
-		r.Obstacles[i].Objects = append(r.Obstacles[i].Objects, objects...)
-	} else {
-		r.Obstacles = append(r.Obstacles, Obstacle{Cause: cause, Objects: objects, Remedy: remedy})
-	}
-}
-
-func (r *ImportRefusal) orNil() error {
-	if len(r.Obstacles) == 0 {
-		return nil
-	}
-	return r
-}
-
-// Check changes nothing. Its error is an *ImportRefusal if the source answers, and cannot be imported as it is.
-func (im Import) Check(ctx context.Context, options ImportOptions) (plan ImportPlan, _ error) {
-	plan.ImportOptions = options
-	session, err := im.connectAnySource(ctx, options.Databases)
+// Check changes nothing. Its error is a *Refusal if the source answers, and cannot be imported as it is.
+func (im Import) Check(ctx context.Context, options Options) (plan Plan, _ error) {
+	plan.Options = options
+	source, err := im.connectAnySource(ctx, options.Databases)
 	if err != nil {
 		return plan, err
 	}
-	defer session.Close()
-	refusal := &ImportRefusal{}
-	switch major, err := session.major(ctx); {
+	defer source.close()
+	refusal := &Refusal{}
+	switch major, err := source.major(ctx); {
 	case err != nil:
 		return plan, err
 	case major < oldestSource:
@@ -100,11 +62,11 @@ func (im Import) Check(ctx context.Context, options ImportOptions) (plan ImportP
 		refusal.add(fmt.Sprintf("it is PostgreSQL %d, which is later than this cluster's", major), "raise spec.version")
 		return plan, refusal
 	}
-	if plan.databases, err = im.chooseDatabases(ctx, session, options.Databases, refusal); err != nil {
+	if plan.databases, err = im.chooseDatabases(ctx, source, options.Databases, refusal); err != nil {
 		return plan, err
 	}
 	if options.Follow && len(plan.databases) > 0 {
-		if err := im.checkReplication(ctx, session, plan, refusal); err != nil {
+		if err := im.checkReplication(ctx, source, plan, refusal); err != nil {
 			return plan, err
 		}
 	}
@@ -116,20 +78,13 @@ func (im Import) Check(ctx context.Context, options ImportOptions) (plan ImportP
 	return plan, refusal.orNil()
 }
 
-func inDatabase(name string, err error) error {
-	if _, named := errors.AsType[*SourceLoginError](err); err == nil || named {
-		return err
-	}
-	return fmt.Errorf("database %q: %w", name, err)
-}
-
-func (s *Session) major(ctx context.Context) (major int, err error) {
+func (s *session) major(ctx context.Context) (major int, err error) {
 	err = s.conn.QueryRow(ctx, `SELECT current_setting('server_version_num')::int / 10000`).Scan(&major)
 	return major, err
 }
 
 // chooseDatabases leaves out those that it refuses.
-func (im Import) chooseDatabases(ctx context.Context, source *Session, wanted []string, refusal *ImportRefusal) ([]sourceDatabase, error) {
+func (im Import) chooseDatabases(ctx context.Context, source *session, wanted []string, refusal *Refusal) ([]sourceDatabase, error) {
 	all, err := source.listDatabases(ctx)
 	if err != nil {
 		return nil, err
@@ -158,24 +113,24 @@ func (im Import) chooseDatabases(ctx context.Context, source *Session, wanted []
 		}
 		chosen = append(chosen, database)
 	}
-	if len(chosen) == 0 && len(refusal.Obstacles) == 0 {
+	if len(chosen) == 0 && len(refusal.Blockers) == 0 {
 		refusal.add("it has no database to import", "check spec.bootstrap.import.server")
 	}
 	return chosen, nil
 }
 
 func (im Import) hasTables(ctx context.Context, database string) (has bool, _ error) {
-	session, err := im.connectSource(ctx, database)
+	source, err := im.connectSource(ctx, database)
 	if err != nil {
 		return false, err
 	}
-	defer session.Close()
-	err = session.conn.QueryRow(ctx, userRelations+`SELECT EXISTS (SELECT FROM relations WHERE NOT of_extension)`).Scan(&has)
+	defer source.close()
+	err = source.conn.QueryRow(ctx, userRelations+`SELECT EXISTS (SELECT FROM relations WHERE NOT of_extension)`).Scan(&has)
 	return has, err
 }
 
 // checkReplication checks that both servers have room for a subscription to each database.
-func (im Import) checkReplication(ctx context.Context, source *Session, plan ImportPlan, refusal *ImportRefusal) error {
+func (im Import) checkReplication(ctx context.Context, source *session, plan Plan, refusal *Refusal) error {
 	var level, synchronous string
 	var standby bool
 	var freeSlots, freeSenders int
@@ -192,7 +147,7 @@ func (im Import) checkReplication(ctx context.Context, source *Session, plan Imp
 	if standby {
 		refusal.add("it is a standby", "give the primary in spec.bootstrap.import.server")
 	}
-	if countsAny(synchronous) {
+	if postgres.CountsAny(synchronous) {
 		refusal.add("its synchronous_standby_names has a *, so its commits would count on this cluster", "name its standbys there")
 	}
 	needed := len(plan.databases)
@@ -233,7 +188,7 @@ func workerLimits(subscriptions int) []workerLimit {
 	}
 }
 
-// objectCheck is a query for the names of the objects in a database that have one obstacle.
+// objectCheck is a query for the names of the objects in a database that have one blocker.
 type objectCheck struct{ cause, remedy, query string }
 
 func copyChecks() []objectCheck {
@@ -298,26 +253,26 @@ func followChecks() []objectCheck {
 	}
 }
 
-func (im Import) checkDatabase(ctx context.Context, database string, plan *ImportPlan, refusal *ImportRefusal) error {
-	session, err := im.connectSource(ctx, database)
+func (im Import) checkDatabase(ctx context.Context, database string, plan *Plan, refusal *Refusal) error {
+	source, err := im.connectSource(ctx, database)
 	if err != nil {
 		return err
 	}
-	defer session.Close()
-	if err := im.findObstacles(ctx, session, database, plan.Follow, refusal); err != nil {
+	defer source.close()
+	if err := im.findBlockers(ctx, source, database, plan.Follow, refusal); err != nil {
 		return err
 	}
-	relations, err := session.listRelations(ctx)
+	relations, err := source.listRelations(ctx)
 	if err != nil {
 		return err
 	}
 	plan.bytes += sumBytes(relations)
-	warnings, err := session.findOmissions(ctx, database)
+	warnings, err := source.findOmissions(ctx, database)
 	plan.warnings = append(plan.warnings, warnings...)
 	return err
 }
 
-func (im Import) findObstacles(ctx context.Context, source *Session, database string, follow bool, refusal *ImportRefusal) error {
+func (im Import) findBlockers(ctx context.Context, source *session, database string, follow bool, refusal *Refusal) error {
 	add := func(cause, remedy string, names ...string) {
 		for _, name := range names {
 			refusal.add(cause, remedy, name+" in "+database)
@@ -355,7 +310,7 @@ func (im Import) findObstacles(ctx context.Context, source *Session, database st
 
 // findIncomparable lists the tables in which a subscription could not find the row to update. The source must not be
 // in a transaction, since the answer comes as an error.
-func (s *Session) findIncomparable(ctx context.Context) (labels []string, _ error) {
+func (s *session) findIncomparable(ctx context.Context) (labels []string, _ error) {
 	type probe struct{ Label, Query string }
 	probes, err := collect[probe](ctx, s, publishedRelations+`SELECT label, format('SELECT DISTINCT * FROM ONLY %s LIMIT 0', label)
 		FROM published WHERE relreplident = 'f' AND identity IS NULL AND relnatts > 0
@@ -375,7 +330,7 @@ func (s *Session) findIncomparable(ctx context.Context) (labels []string, _ erro
 }
 
 // findOmissions warns of what an import leaves out, and what the user could not remove beforehand without harm.
-func (s *Session) findOmissions(ctx context.Context, database string) (warnings []string, _ error) {
+func (s *session) findOmissions(ctx context.Context, database string) (warnings []string, _ error) {
 	for _, omission := range []struct{ format, query string }{
 		{
 			"Subscriptions in %s are not copied: %s. Create them here once the import is complete",

@@ -1,4 +1,4 @@
-package postgres
+package pgimport
 
 import (
 	"context"
@@ -52,7 +52,7 @@ func schemaParts() string {
 
 // readSchema leaves out temporary objects, and those of extensions, whose versions it has. 16384 is the first OID of
 // an object that initdb has not made, and 2200 that of the schema public.
-func (s *Session) readSchema(ctx context.Context, publication string) (SchemaChecksums, error) {
+func (s *session) readSchema(ctx context.Context, publication string) (SchemaChecksums, error) {
 	type object struct{ Name, Checksum string }
 	objects, err := collect[object](ctx, s, `WITH parts (class, id, part) AS (`+schemaParts()+`),
 		objects AS (SELECT class, id, string_agg(part, '' ORDER BY part COLLATE "C") AS definition FROM parts
@@ -86,7 +86,7 @@ func (now SchemaChecksums) changesSince(before SchemaChecksums, database string)
 }
 
 // SchemaChanges lists the DDL that the source has run since the copy, and has not undone.
-func (im Import) SchemaChanges(ctx context.Context, state ImportState) (changes []string, _ error) {
+func (im Import) SchemaChanges(ctx context.Context, state State) (changes []string, _ error) {
 	for i, database := range state.Databases {
 		source, err := im.connectSource(ctx, database.Name)
 		if err != nil {
@@ -99,14 +99,14 @@ func (im Import) SchemaChanges(ctx context.Context, state ImportState) (changes 
 			added, err = im.newDatabases(ctx, source, state.Names())
 			changes = append(changes, added...)
 		}
-		if source.Close(); err != nil {
+		if source.close(); err != nil {
 			return nil, inDatabase(database.Name, err)
 		}
 	}
 	return changes, nil
 }
 
-func (im Import) newDatabases(ctx context.Context, source *Session, imported []string) (changes []string, _ error) {
+func (im Import) newDatabases(ctx context.Context, source *session, imported []string) (changes []string, _ error) {
 	all, err := source.listDatabases(ctx)
 	if err != nil {
 		return nil, err

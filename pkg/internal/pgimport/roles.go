@@ -1,4 +1,4 @@
-package postgres
+package pgimport
 
 import (
 	"context"
@@ -7,12 +7,16 @@ import (
 	"strings"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
-
-// This file copies what belongs to no one database. pg_dumpall would need a superuser for it.
 
 // providerRoles are a cloud provider's superusers. They are created, since they own objects, but cannot log in.
 var providerRoles = []string{"rdsadmin", "cloudsqladmin", "alloydbadmin", "azuresu", "azure_superuser"}
+
+// isReserved reports whether a role is a provider's or Howdah's, of which only the name is copied.
+func isReserved(role string) bool {
+	return postgres.IsOwnRole(role) || slices.Contains(providerRoles, role)
+}
 
 type sourceRole struct {
 	Name                                                                                  string
@@ -22,10 +26,10 @@ type sourceRole struct {
 }
 
 func (r sourceRole) options() string {
-	if strings.HasPrefix(r.Name, ownPrefix) || slices.Contains(providerRoles, r.Name) {
+	if isReserved(r.Name) {
 		return " NOLOGIN"
 	}
-	options, _, _ := strings.Cut(roleOptions(agentapi.RoleAttributes{
+	options, _, _ := strings.Cut(postgres.RoleOptions(agentapi.RoleAttributes{
 		Login: r.Login, Superuser: r.Superuser, CreateDatabase: r.CreateDatabase, CreateRole: r.CreateRole, Replication: r.Replication,
 		BypassRowSecurity: r.BypassRowSecurity, Inherit: r.Inherit, ConnectionLimit: r.ConnectionLimit,
 	}), " VALID UNTIL")
@@ -35,13 +39,14 @@ func (r sourceRole) options() string {
 // CopyRoles creates the source's roles that are missing here, and gives all of them the source's passwords and
 // memberships. It leaves the attributes of an existing role alone, since NOLOGIN may be how the source's writes were
 // stopped. listed are the roles of the spec, which only gets them created. database is any that is imported.
+// pg_dumpall would need a superuser for this.
 func (im Import) CopyRoles(ctx context.Context, database string, listed []string) (warnings []string, _ error) {
 	source, err := im.connectSource(ctx, database)
 	if err != nil {
 		return nil, err
 	}
-	defer source.Close()
-	err = im.withLocal(ctx, adminDatabase, func(local *Session) (err error) {
+	defer source.close()
+	err = im.withLocal(ctx, adminDatabase, func(local *session) (err error) {
 		warnings, err = im.copyRoles(ctx, sessionPair{source, local}, listed)
 		return err
 	})
@@ -77,10 +82,10 @@ func (im Import) copyRoles(ctx context.Context, pair sessionPair, listed []strin
 			}
 		}
 		switch {
-		case role.Name == Superuser:
+		case role.Name == postgres.Superuser:
 			superuserAlike = role.Superuser
 			continue
-		case strings.HasPrefix(role.Name, ownPrefix), slices.Contains(providerRoles, role.Name), exists && slices.Contains(listed, role.Name):
+		case isReserved(role.Name), exists && slices.Contains(listed, role.Name):
 			continue
 		}
 		members = append(members, role.Name)
@@ -116,7 +121,7 @@ func literalOrNull(value string) string {
 }
 
 // readVerifiers is empty if the role may not read them, as on RDS. A role with no password has an empty one.
-func (s *Session) readVerifiers(ctx context.Context) (map[string]string, error) {
+func (s *session) readVerifiers(ctx context.Context) (map[string]string, error) {
 	type row struct{ Name, Verifier string }
 	rows, err := collect[row](ctx, s, `SELECT rolname::text, coalesce(rolpassword, '') FROM pg_authid`)
 	if hasCode(err, codeNotPrivileged) {
@@ -129,10 +134,10 @@ func (s *Session) readVerifiers(ctx context.Context) (map[string]string, error) 
 	return verifiers, err
 }
 
-func (s *Session) createRole(ctx context.Context, role sourceRole) error {
+func (s *session) createRole(ctx context.Context, role sourceRole) error {
 	format := `CREATE ROLE %1$I` + role.options() + ` VALID UNTIL %2$L`
 	// If the source is a cluster of Howdah's, these comments are its own records.
-	if role.Comment != "" && !strings.HasPrefix(role.Name, ownPrefix) && !strings.HasPrefix(role.Comment, tenantMark) {
+	if role.Comment != "" && !postgres.IsOwnRole(role.Name) && !postgres.IsTenantComment(role.Comment) {
 		format += `; COMMENT ON ROLE %1$I IS %3$L`
 	}
 	return s.execFormat(ctx, format, role.Name, role.ValidUntil, role.Comment)
@@ -160,14 +165,14 @@ func (im Import) copyMemberships(ctx context.Context, pair sessionPair, members 
 		return err
 	}
 	for _, m := range have {
-		if !slices.Contains(wanted, m) && !strings.HasPrefix(m.Parent, ownPrefix) {
+		if !slices.Contains(wanted, m) && !postgres.IsOwnRole(m.Parent) {
 			if err := pair.local.exec(ctx, "REVOKE "+identifier(m.Parent)+" FROM "+identifier(m.Member)); err != nil {
 				return err
 			}
 		}
 	}
 	for _, m := range wanted {
-		if slices.Contains(have, m) || m.Parent == Superuser && !superuserAlike {
+		if slices.Contains(have, m) || m.Parent == postgres.Superuser && !superuserAlike {
 			continue
 		}
 		statement := "GRANT " + identifier(m.Parent) + " TO " + identifier(m.Member)
@@ -181,120 +186,4 @@ func (im Import) copyMemberships(ctx context.Context, pair sessionPair, members 
 		}
 	}
 	return nil
-}
-
-type sourceDatabase struct {
-	Name, Owner, Encoding, Collate, CType string
-	// Provider is pg_database.datlocprovider. Locale and Rules are that provider's.
-	Provider, Locale, Rules string
-	ConnectionLimit         int32
-	Template                bool
-	Comment                 string
-	// Grants is empty if it has the default privileges.
-	Grants []string
-	// Admits is set if the import's role may connect.
-	Admits bool
-}
-
-func databaseNames(databases []sourceDatabase) (names []string) {
-	for _, database := range databases {
-		names = append(names, database.Name)
-	}
-	return names
-}
-
-// listDatabases leaves out what an interrupted DROP DATABASE has left.
-func (s *Session) listDatabases(ctx context.Context) ([]sourceDatabase, error) {
-	return collect[sourceDatabase](ctx, s, `SELECT datname::text, pg_get_userbyid(datdba)::text, pg_encoding_to_char(encoding)::text,
-			datcollate::text, datctype::text, coalesce(j->>'datlocprovider', 'c'), coalesce(j->>'datlocale', j->>'daticulocale', ''),
-			coalesce(j->>'daticurules', ''), datconnlimit, datistemplate, coalesce(shobj_description(oid, 'pg_database'), ''),
-			CASE WHEN datacl IS NULL THEN '{}' ELSE format('REVOKE ALL ON DATABASE %s FROM PUBLIC, %s', name, owner) || ARRAY(
-				SELECT format('GRANT %s ON DATABASE %s TO %s%s', privilege_type, name,
-					CASE grantee WHEN 0 THEN 'PUBLIC' ELSE '"' || replace(pg_get_userbyid(grantee), '"', '""') || '"' END,
-					CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END) FROM aclexplode(datacl)) END,
-			datallowconn AND has_database_privilege(oid, 'CONNECT')
-		FROM pg_database d, to_jsonb(d) AS j, concat('"', replace(datname, '"', '""'), '"') AS name,
-			concat('"', replace(pg_get_userbyid(datdba), '"', '""'), '"') AS owner
-		WHERE datname NOT IN ('template0', 'template1') AND datconnlimit <> -2 ORDER BY 1`)
-}
-
-// createDatabase replaces the database postgres, which initdb has made, if that is imported. Unless locale is empty, it
-// replaces the source's. The session must be in another database.
-func (s *Session) createDatabase(ctx context.Context, d sourceDatabase, locale string) error {
-	format := `CREATE DATABASE %1$I TEMPLATE template0 OWNER %2$I ENCODING %3$L LC_COLLATE %4$L LC_CTYPE %5$L LOCALE_PROVIDER `
-	switch {
-	case locale != "":
-		format, d.Collate, d.CType = format+`libc`, locale, locale
-	case d.Provider == "i" && d.Rules != "":
-		format += `icu ICU_LOCALE %6$L ICU_RULES %7$L`
-	case d.Provider == "i":
-		format += `icu ICU_LOCALE %6$L`
-	case d.Provider == "b":
-		format += `builtin BUILTIN_LOCALE %6$L`
-	default:
-		format += `libc`
-	}
-	format += fmt.Sprintf(" CONNECTION LIMIT %d IS_TEMPLATE %t", d.ConnectionLimit, d.Template)
-	if d.Name == adminDatabase {
-		if err := s.exec(ctx, "DROP DATABASE "+adminDatabase+" WITH (FORCE)"); err != nil {
-			return err
-		}
-	}
-	const wrongObjectType = "42809" // as PostgreSQL calls an unknown locale
-	err := s.execFormat(ctx, format, d.Name, d.Owner, d.Encoding, d.Collate, d.CType, d.Locale, d.Rules)
-	if hasCode(err, wrongObjectType) && locale == "" {
-		refusal := &ImportRefusal{}
-		refusal.add("this cluster's image lacks this locale", "choose an image that has it, or another locale in spec.bootstrap.initdb.locale",
-			strings.Join(slices.Compact([]string{d.Collate, d.CType}), " or ")+" of "+d.Name)
-		return refusal
-	} else if err != nil {
-		return err
-	}
-	for _, statement := range d.Grants {
-		if err := s.exec(ctx, statement); err != nil {
-			return err
-		}
-	}
-	if d.Comment == "" {
-		return nil
-	}
-	return s.execFormat(ctx, `COMMENT ON DATABASE %I IS %L`, d.Name, d.Comment)
-}
-
-// copyStoredSettings copies what ALTER ROLE and ALTER DATABASE have set. It warns of what this server refuses.
-func copyStoredSettings(ctx context.Context, pair sessionPair, databases []string) (warnings []string, _ error) {
-	type stored struct{ Role, Database, Name, Value string }
-	settings, err := collect[stored](ctx, pair.source, `SELECT coalesce(rolname::text, ''), coalesce(datname::text, ''),
-			lower(option_name), option_value
-		FROM pg_db_role_setting LEFT JOIN pg_roles r ON r.oid = setrole LEFT JOIN pg_database d ON d.oid = setdatabase,
-			pg_options_to_table(setconfig)
-		WHERE (setdatabase = 0 OR datname = ANY($1::text[])) AND NOT coalesce(starts_with(rolname, $2) OR rolname = ANY($3::text[]), false)
-		ORDER BY 1, 2, 3`, databases, ownPrefix, providerRoles)
-	if err != nil {
-		return nil, err
-	}
-	var omitted []string
-	for _, s := range settings {
-		target := "ALL"
-		if s.Role != "" {
-			target = identifier(s.Role)
-		}
-		if s.Database != "" {
-			target += " IN DATABASE " + identifier(s.Database)
-		}
-		// There are no tablespaces here. A read-only default for all roles is how the source's writes were stopped.
-		skip := strings.Contains(s.Name, "tablespace") || s.Name == ReadOnlyParameter && s.Role == ""
-		if !skip {
-			err = pair.local.execFormat(ctx, strings.ReplaceAll(storeSetting("ROLE", s.Name), "%1$I", "%1$s"), target, s.Name, s.Value)
-		}
-		if err != nil && !hasAnyCode(err) {
-			return nil, err
-		} else if skip || err != nil {
-			omitted, err = append(omitted, s.Name+" for ROLE "+target), nil
-		}
-	}
-	if len(omitted) > 0 {
-		warnings = append(warnings, "These settings of roles and databases were not copied: "+NameSome(omitted))
-	}
-	return warnings, nil
 }

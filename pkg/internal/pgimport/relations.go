@@ -1,4 +1,4 @@
-package postgres
+package pgimport
 
 import (
 	"context"
@@ -44,7 +44,7 @@ const userRelations = `WITH relations AS (
 			SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e'))) `
 
 // listRelations puts the largest first, so that parallel work on them ends at about the same time.
-func (s *Session) listRelations(ctx context.Context) ([]sourceRelation, error) {
+func (s *session) listRelations(ctx context.Context) ([]sourceRelation, error) {
 	return collect[sourceRelation](ctx, s, userRelations+`SELECT oid, nspname::text, relname::text, label, relkind::text,
 			ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = r.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
 				ORDER BY attnum),
