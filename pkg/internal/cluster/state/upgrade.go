@@ -207,6 +207,8 @@ func (p *Plan) UpgradeBlocker() string {
 	switch report := p.Primary.Report; {
 	case p.Rollout.Invalid || p.SettingsRefuser() != nil:
 		return "the spec is valid"
+	case p.AwaitsImport(): // pg_upgrade can lose the position of its subscriptions
+		return "the import is complete"
 	case p.Window.Closed():
 		return "the maintenance window opens, at " + p.Window.Opening()
 	case report.ArchivingBehind() || report.BackingUp():

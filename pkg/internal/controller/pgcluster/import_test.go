@@ -156,3 +156,17 @@ func TestHibernationOfAnImportIsAProblem(t *testing.T) {
 	f.editCluster(func(c *v1alpha1.PGCluster) { c.Spec.Hibernated = true })
 	f.expectCondition(v1alpha1.ConditionDegraded, v1alpha1.ReasonImporting, importSlots[0])
 }
+
+func TestMajorUpgradeWaitsForAnImport(t *testing.T) {
+	f := following(t)
+	f.setVersion(18)
+	f.expectUpgrade(v1alpha1.UpgradeChecking)
+	f.endCheck(agentapi.UpgradeCheckResult{Passed: true})
+	f.expectUpgrade(v1alpha1.UpgradePreparing)
+	f.expectUpgrade(v1alpha1.UpgradePreparing)
+	f.comeBack(m0)
+	f.sayOfImport(agentapi.ImportReport{Phase: agentapi.ImportFollowing, CaughtUp: true})
+	f.expectUpgrade(v1alpha1.UpgradePreparing)
+	f.sayOfImport(agentapi.ImportReport{Phase: agentapi.ImportComplete, DroppedSlots: importSlots})
+	f.expectUpgrade(v1alpha1.UpgradeUpgrading)
+}
