@@ -36,13 +36,14 @@ func (im *Importer) Copy(ctx context.Context, in config.Inputs, settings postgre
 	}
 	copying, done := syncutil.CancelWhen(ctx, 0, func() bool { return specOf(im.inputs.Get()).supersedes(s) })
 	defer done()
-	systemID, err := im.copy(copying, in, settings, begun)
+	prefix := attemptPrefix(s)
+	systemID, err := im.copy(copying, in, settings, prefix, begun)
 	if err == nil {
 		return systemID, nil
 	}
 	// The credentials may have been corrected meanwhile.
 	s.credentials = specOf(im.inputs.Get()).credentials
-	_ = im.dropSlots(context.WithoutCancel(ctx), s) // the report lists any that are left, and the next attempt drops them
+	_ = im.dropSlots(context.WithoutCancel(ctx), s, prefix) // the report lists any that are left, and the next attempt drops them
 	problem := problemOf(err)
 	if last := im.report.Get(); last == nil || !reflect.DeepEqual(last.Problem, problem) {
 		im.logBlockers(err)
@@ -60,7 +61,7 @@ func (im *Importer) logBlockers(err error) {
 	}
 }
 
-func (im *Importer) copy(ctx context.Context, in config.Inputs, settings postgres.Settings, begun func()) (string, error) {
+func (im *Importer) copy(ctx context.Context, in config.Inputs, settings postgres.Settings, prefix string, begun func()) (string, error) {
 	if im.report.Get() == nil {
 		im.show(&agentapi.ImportReport{Phase: agentapi.ImportChecking, Message: "Checking the source"})
 	}
@@ -69,7 +70,7 @@ func (im *Importer) copy(ctx context.Context, in config.Inputs, settings postgre
 	if err != nil {
 		return "", err
 	}
-	if err := im.dropSlots(ctx, s); err != nil {
+	if err := im.dropSlots(ctx, s, s.SlotPrefix); err != nil {
 		return "", err
 	}
 	plan, err := job.Check(ctx, pgimport.Options{
@@ -87,7 +88,7 @@ func (im *Importer) copy(ctx context.Context, in config.Inputs, settings postgre
 	var slots []string
 	if s.Follow {
 		show("Waiting for the operator to list the replication slots in status", 0)
-		if slots, err = im.announceSlots(ctx, s.SlotPrefix, len(plan.Names())); err != nil {
+		if slots, err = im.announceSlots(ctx, prefix, len(plan.Names())); err != nil {
 			return "", err
 		}
 	}
@@ -107,7 +108,7 @@ func (im *Importer) copy(ctx context.Context, in config.Inputs, settings postgre
 
 // abandon drops the slots of a cluster that is being deleted.
 func (im *Importer) abandon(ctx context.Context, s spec) (problem *consensus.Problem) {
-	if err := im.dropSlots(ctx, s); err != nil {
+	if err := im.dropSlots(ctx, s, s.SlotPrefix); err != nil {
 		problem = problemOf(err)
 	}
 	im.show(&agentapi.ImportReport{Problem: problem})

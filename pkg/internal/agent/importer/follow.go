@@ -82,7 +82,7 @@ func (f *follower) run(ctx, inTerm context.Context) {
 		report := &agentapi.ImportReport{
 			Phase: agentapi.ImportComplete, Message: f.state.Summary, Databases: f.state.Names(), Warnings: warningsOf(f.state),
 		}
-		err := f.dropSlots(ctx, f.spec)
+		err := f.dropSlots(ctx, f.spec, f.spec.SlotPrefix)
 		if err != nil && ctx.Err() == nil {
 			report.Problem = problemOf(err)
 		}

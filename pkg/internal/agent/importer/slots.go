@@ -43,14 +43,15 @@ func (im *Importer) slotsLeft() []string {
 	return im.slots.Get().left(ptr.Deref(im.inputs.Get().Config.Import, agentapi.Import{}).Slots)
 }
 
-// announceSlots returns new names once status lists them. A slot holds the source's WAL until its disk is full, so none
+// attemptPrefix begins the names of the slots of one attempt to copy. No name is used twice, so a member that has lost
+// the bootstrap to another can neither replace that one's slots, nor drop them together with its own.
+func attemptPrefix(s spec) string { return s.SlotPrefix + strings.ToLower(rand.Text()[:6]) + "_" }
+
+// announceSlots returns the names once status lists them. A slot holds the source's WAL until its disk is full, so none
 // may exist that the user has not been told of, or that a deletion of the cluster would not wait for.
-//
-// No name is used twice. So a member that has lost the bootstrap to another cannot replace that one's slot unnoticed.
 func (im *Importer) announceSlots(ctx context.Context, prefix string, count int) (slots []string, _ error) {
-	attempt := strings.ToLower(rand.Text()[:6])
 	for i := range count {
-		slots = append(slots, fmt.Sprintf("%s%s_%d", prefix, attempt, i+1))
+		slots = append(slots, fmt.Sprint(prefix, i+1))
 	}
 	im.slots.Change(func(l *slotLedger) { l.planned = slices.Concat(l.planned, slots) })
 	im.changed()
@@ -61,9 +62,9 @@ func (im *Importer) announceSlots(ctx context.Context, prefix string, count int)
 	return slots, context.Cause(ctx)
 }
 
-// dropSlots drops all of this PGCluster's slots and publications at the source, if there may be any.
-func (im *Importer) dropSlots(ctx context.Context, s spec) error {
-	slots := im.slotsLeft()
+// dropSlots drops the slots and publications at the source whose names begin with prefix, if there may be any.
+func (im *Importer) dropSlots(ctx context.Context, s spec, prefix string) error {
+	slots := slices.DeleteFunc(im.slotsLeft(), func(slot string) bool { return !strings.HasPrefix(slot, prefix) })
 	if len(slots) == 0 {
 		return nil
 	}
@@ -73,7 +74,7 @@ func (im *Importer) dropSlots(ctx context.Context, s spec) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, dropTimeout)
 	defer cancel()
-	if err := job.DropSlots(ctx, s.SlotPrefix, s.Databases); err != nil {
+	if err := job.DropSlots(ctx, prefix, s.Databases); err != nil {
 		return fmt.Errorf("dropping its replication slots: %w", err)
 	}
 	im.db.Log.Info("Dropped the import's replication slots at the source", "slots", slots)
