@@ -167,6 +167,7 @@ func Run(stop context.Context, options Options) error {
 	go a.kube.FindClaim(ctx)
 	go a.watchdog.Run(ctx, a.publishHung)
 	go a.archiver.Run(ctx)
+	a.importer.ForgetSource() // the files outlive a container
 	go a.importer.Run(ctx)
 	err = a.loop(ctx)
 	if errors.Is(err, errOtherVersion) {

@@ -205,6 +205,14 @@ func copyChecks() []objectCheck {
 				AND (relforcerowsecurity OR NOT pg_has_role(relowner, 'USAGE')) ORDER BY 1`,
 		},
 		{
+			"the role cannot read these large objects", "make it a member of their owners, or grant it SELECT on them",
+			`SELECT format('large object %s', oid) FROM pg_largeobject_metadata
+				WHERE NOT (pg_has_role(lomowner, 'USAGE') OR current_setting('lo_compat_privileges')::bool OR EXISTS (
+					SELECT FROM aclexplode(lomacl) WHERE privilege_type = 'SELECT'
+						AND CASE grantee WHEN 0 THEN true ELSE pg_has_role(grantee, 'USAGE') END))
+				ORDER BY oid LIMIT 100`,
+		},
+		{
 			"these extensions keep their tables in a way that an import cannot copy", "move that database with the extension's own tools",
 			`SELECT extname::text FROM pg_extension WHERE extname IN ('timescaledb', 'citus') ORDER BY 1`,
 		},

@@ -113,9 +113,7 @@ func emptyNode(t *testing.T, r release) *node {
 		if n.server != nil {
 			must(t, n.server.Abort(context.Background()))
 		}
-		if t.Failed() {
-			text, err := os.ReadFile(output.Name())
-			must(t, err)
+		if text := n.logged(); t.Failed() {
 			t.Logf("the log of %s ends:\n%s", n.host, text[max(0, len(text)-8<<10):])
 		}
 		must(t, output.Close())
@@ -148,6 +146,12 @@ func (n *node) start() {
 	})
 	must(n.t, err)
 	eventually(n.t, "the server to start", n.server.Accepting)
+}
+
+func (n *node) logged() string {
+	text, err := os.ReadFile(filepath.Join(n.RunDir, "log"))
+	must(n.t, err)
+	return string(text)
 }
 
 func (n *node) connect(database string) *session {

@@ -154,12 +154,12 @@ func (im Import) DropSlots(ctx context.Context, prefix string, databases []strin
 		if !chosen || !database.Admits {
 			continue
 		}
-		source, err := im.connectSource(ctx, database.Name)
+		inside, err := im.connectSource(ctx, database.Name)
 		if err != nil {
 			return err
 		}
-		err = source.dropPublications(ctx, prefix)
-		if source.close(); err != nil {
+		err = inside.dropPublications(ctx, prefix)
+		if inside.close(); err != nil {
 			return inDatabase(database.Name, err)
 		}
 	}

@@ -231,7 +231,8 @@ func TestImportNamesWhatWouldNotArrive(t *testing.T) {
 		CREATE TABLE hidden (n int PRIMARY KEY); ALTER TABLE hidden ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 		CREATE TRIGGER twice BEFORE UPDATE ON cache FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger();
 		ALTER TABLE cache ENABLE ALWAYS TRIGGER twice;
-		RESET ROLE; CREATE TABLE others (n int PRIMARY KEY); CREATE SEQUENCE counter; CREATE EXTENSION adminpack`)
+		RESET ROLE; CREATE TABLE others (n int PRIMARY KEY); CREATE SEQUENCE counter; CREATE EXTENSION adminpack;
+		SELECT lo_create(4243), lo_create(4244); GRANT SELECT ON LARGE OBJECT 4244 TO PUBLIC`)
 	m.source.sql(`CREATE DATABASE closed`)
 	m.source.sql(`REVOKE CONNECT ON DATABASE closed FROM PUBLIC; ALTER ROLE mover NOREPLICATION`)
 	m.options.Settings["max_logical_replication_workers"] = "0"
@@ -264,14 +265,15 @@ func TestImportNamesWhatWouldNotArrive(t *testing.T) {
 	}
 	expect(map[string]string{
 		"no replica identity": "public.deferred, public.denied, public.keyless", "no equality operator": "public.documents",
-		"generated column": "public.computed", "unlogged": "public.cache", "fire again": "public.cache", "large objects": "large object 4242",
-		"row-level security": "public.hidden", "cannot read": "public.counter, public.others", "cannot publish": "public.others",
+		"generated column": "public.computed", "unlogged": "public.cache", "fire again": "public.cache",
+		"changes of large objects": "large object 4242, large object 4243, large object 4244", "read these large": "large object 4243",
+		"row-level security": "public.hidden", "read these tables": "public.counter, public.others", "cannot publish": "public.others",
 		"lacks these extensions": "adminpack", "cannot connect": "closed", "may not replicate": "", "max_logical_replication_workers": "",
 	})
 	m.options.Follow, m.options.Databases = false, []string{"app", "absent"}
 	expect(map[string]string{
-		"row-level security": "public.hidden", "cannot read": "public.counter, public.others", "lacks these extensions": "adminpack",
-		"lacks these databases": "absent",
+		"row-level security": "public.hidden", "read these tables": "public.counter, public.others", "lacks these extensions": "adminpack",
+		"lacks these databases": "absent", "read these large": "large object 4243",
 	})
 	if got := m.on(m.source, "app", `SELECT (SELECT count(*) FROM pg_publication) + count(*) FROM pg_replication_slots`); got != "[0]" {
 		t.Errorf("the checks left %s publications and slots", got)
@@ -448,4 +450,22 @@ func TestImportSeesOpenWritesAndAdvancesSequencesWithoutTheSource(t *testing.T) 
 	if got := m.on(m.target, "app", `SELECT nextval('up_n_seq'), nextval('down_n_seq'), nextval('empty_n_seq')`); got != "[6 -2 1]" {
 		t.Errorf("the next values are %s", got)
 	}
+}
+
+func TestImportConfirmsNothingAfterARestartUntilItHasTheCredentialsAgain(t *testing.T) {
+	m, ctx := newMove(t, "15", "18", true), t.Context()
+	m.asApp(`CREATE TABLE numbers (n int PRIMARY KEY)`)
+	m.copy()
+	m.catchUp()
+	must(t, m.target.server.ShutDown(ctx, time.Minute))
+	must(t, m.target.ForgetRemote())
+	m.asApp(`INSERT INTO numbers VALUES (1)`)
+	m.target.start()
+	eventually(t, "the worker to be refused", func() bool { return strings.Contains(m.target.logged(), "no password supplied") })
+	if got := m.on(m.target, "app", `TABLE numbers`); got != "" {
+		t.Errorf("the worker has applied %s", got)
+	}
+	must(t, m.UpdateSubscriptions(ctx, m.state))
+	m.catchUp()
+	m.same("app", `TABLE numbers`)
 }

@@ -69,6 +69,12 @@ func (in Instance) remoteSettings(r Remote) (Settings, error) {
 	return s, err
 }
 
+// ForgetRemote removes the files with a remote's secrets. Whatever next connects to it, or asks for a conninfo, stores
+// them again.
+func (in Instance) ForgetRemote() error {
+	return errors.Join(remove(in.runFile("source.passfile")), remove(in.runFile("source.sslkey")))
+}
+
 // RemoteConninfo is the primary_conninfo that streams from a remote. Its timeouts allow for a path between two sites.
 func (in Instance) RemoteConninfo(r Remote) (string, error) {
 	s, err := in.remoteSettings(r)

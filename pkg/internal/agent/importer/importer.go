@@ -128,6 +128,15 @@ func problemOf(err error) *consensus.Problem {
 	return diag.Problemf(agentapi.ReasonImportFailed, "the import has met an error: %s. It is retried automatically", cause)
 }
 
+// ForgetSource keeps the subscriptions from logging in at the source until this member is a primary that can commit. A
+// server that starts again may have applied a change that no standby has. Its worker would confirm that change at once,
+// and after a failover the source would not send it again.
+func (im *Importer) ForgetSource() {
+	if err := im.db.ForgetRemote(); err != nil {
+		im.db.Log.Warn("Cannot remove the credentials of the import's source", "err", err)
+	}
+}
+
 // Run does the primary's part of an import whenever this member is the primary, until ctx ends.
 func (im *Importer) Run(ctx context.Context) {
 	var current consensus.Term
@@ -161,6 +170,7 @@ func (im *Importer) start(ctx context.Context, term consensus.Term) (stop func()
 	var work sync.WaitGroup
 	work.Go(func() {
 		defer im.show(nil)
+		defer im.ForgetSource()
 		for ctx.Err() == nil {
 			im.lead(ctx, term, im.inputs.Get())
 		}
