@@ -43,10 +43,11 @@ func awaitImport(c *harness.Cluster, afterTerm int64) {
 	})
 }
 
-func TestImportUnderLoad(t *testing.T) {
+func TestImportFrom15To18UnderLoad(t *testing.T) {
 	t.Parallel()
 	lab := harness.Open(t)
-	source := lab.Create(harness.Members(1))
+	lab.LoadImage("postgres-15")
+	source := lab.Create(harness.Version15, harness.Members(1))
 	old := source.Primary().Name
 	w := lab.StartWriter(source.URI())
 	source.SQL(old, "SET ROLE app; CREATE TABLE keyless (n serial); INSERT INTO keyless DEFAULT VALUES")
@@ -85,6 +86,8 @@ func TestImportUnderLoad(t *testing.T) {
 		stored[n] = true
 	}
 	equal(c, fmt.Sprint("rows lost, of ", len(stored)), len(harness.Missing(w.Attempts(), stored)), 0)
+	const everyRow = "SELECT count(*) || ' ' || md5(string_agg(l::text, ' ' ORDER BY writer, n)) FROM ledger l"
+	equal(c, "the rows", c.SQL(c.Primary().Name, everyRow), source.SQL(old, everyRow))
 
 	status := c.AwaitHealthy()
 	equal(c, "the phase", status.Bootstrap.Import.Phase, v1alpha1.ImportComplete)
