@@ -62,6 +62,7 @@ func addPodFlags(flags *pflag.FlagSet, o *config.Options) {
 	flags.StringVar(&o.PgBackRest, "pgbackrest", naming.PathPgBackRest, "the pgBackRest program")
 	flags.StringVar(&o.CARoots, "ca-roots", naming.PathCARoots, "the CA certificates to trust for a repository that names none")
 	flags.StringVar(&o.VolumeDir, "volume-dir", naming.DirVolume, "where the member's volume is mounted")
+	flags.StringVar(&o.WALDir, "wal-dir", "", "where the member's volume for WAL is mounted, if it has one")
 	flags.StringVar(&o.RepositoriesDir, "repositories-dir", naming.DirRepositories, "where the volumes of repositories are mounted")
 	flags.StringVar(&o.InputsDir, "inputs-dir", naming.DirInputs, "where the cluster's configuration and secrets are mounted")
 	flags.StringVar(&o.FormerDir, "former-dir", naming.DirFormer, "where the PostgreSQL from before a major upgrade is, if anywhere")

@@ -47,7 +47,7 @@ func describe(action consensus.Action) (string, []any) {
 // act carries out one action, and tells consensus how it went.
 func (a *agent) act(ctx context.Context, action consensus.Action) error {
 	switch action.(type) {
-	case consensus.Save, consensus.StartPrimary, consensus.StartStandby, consensus.Promote:
+	case consensus.Save, consensus.StartPrimary, consensus.StartStandby, consensus.Promote, consensus.AdoptWAL:
 		defer a.watchdog.BeginWrite()()
 	}
 	var outcome consensus.Outcome
@@ -96,6 +96,13 @@ func (a *agent) perform(ctx context.Context, action consensus.Action, outcome *c
 		return a.volume.MoveBack(ctx, a.db, volume.OldName)
 	case consensus.EraseOld:
 		return a.volume.Discard(ctx, a.db, volume.OldName)
+	case consensus.AdoptWAL:
+		if err := a.upgrade.UndoInterrupted(ctx, saved); err != nil { // it may have been kept while the WAL volume was lost
+			return err
+		}
+		return a.lock.AdoptWAL(ctx, a.db, action)
+	case consensus.MoveWAL:
+		return a.moveWAL(ctx)
 	case consensus.Initialize, consensus.PrepareCopy, consensus.Clone, consensus.Rewind, consensus.Recopy:
 		return a.provideData(ctx, action, outcome)
 	case consensus.Upgrade:
@@ -208,6 +215,15 @@ func (a *agent) bootstrapper(saved consensus.Saved) bootstrap.Bootstrapper {
 		},
 		ImportEdited: importer.Edited,
 	}
+}
+
+// moveWAL goes on in a later term, since this member can vote only once PostgreSQL has started.
+func (a *agent) moveWAL(ctx context.Context) error {
+	moving, done := syncutil.CancelWhen(ctx, 0, a.stopping.Load)
+	var probing sync.WaitGroup
+	defer func() { done(); probing.Wait() }()
+	probing.Go(func() { a.watchdog.ProbeDisk(moving) }) // so that a primary resigns if a disk hangs
+	return a.lock.MoveWAL(moving, a.db)
 }
 
 func (a *agent) runUpgrade(ctx context.Context, attempt consensus.Attempt, outcome *consensus.Outcome) (err error) {

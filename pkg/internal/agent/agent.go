@@ -164,7 +164,7 @@ func Run(stop context.Context, options Options) error {
 	}
 
 	a.member = consensus.NewMember(saved)
-	go a.kube.FindClaim(ctx)
+	go a.kube.FindClaims(ctx, a.WALDir != "")
 	go a.watchdog.Run(ctx, a.publishHung)
 	go a.archiver.Run(ctx)
 	a.importer.ForgetSource() // the files outlive a container
@@ -176,14 +176,16 @@ func Run(stop context.Context, options Options) error {
 	if err := errors.Join(err, a.server.Abort(ctx)); err != nil {
 		return err
 	}
+	err = a.lock.MarkStopped() // first, since the kubelet may not wait for the archive
 	a.finishArchive(ctx)
-	return nil
+	return err
 }
 
 // newAgent sets up what does not depend on the volume's content.
 func newAgent(options Options, image postgres.Installation, inputs *config.Store, wake syncutil.Signal) (a *agent, err error) {
 	a = &agent{
-		Options: options, started: time.Now(), inputs: inputs, wake: wake, volume: volume.Volume{Dir: options.VolumeDir},
+		Options: options, started: time.Now(), inputs: inputs, wake: wake,
+		volume:        volume.Volume{Dir: options.VolumeDir, WALDir: options.WALDir},
 		installations: upgrade.Installations{Image: image}, calls: make(chan func(context.Context, consensus.View)),
 	}
 	a.db = options.Postgres(image, a.volume.Data())

@@ -64,7 +64,9 @@ type cluster struct {
 type pod struct {
 	c                  *cluster
 	name, uid, ip, dir string
-	agent              *exec.Cmd
+	// walDir is empty unless it has a volume for WAL.
+	walDir string
+	agent  *exec.Cmd
 }
 
 func testConfig(members int) agentapi.Config {
@@ -330,6 +332,9 @@ func (p *pod) start(major int) {
 		naming.EnvPodUID + "=" + p.uid, naming.EnvPodIP + "=" + p.ip,
 	}
 	cmd.Args, cmd.Env = append(cmd.Args, p.c.args...), append(cmd.Env, p.c.env...)
+	if p.walDir != "" {
+		cmd.Args = append(cmd.Args, "--wal-dir", p.walDir)
+	}
 	must(t, cmd.Start())
 	p.agent = cmd
 }

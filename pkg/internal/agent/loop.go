@@ -31,7 +31,7 @@ const (
 )
 
 var (
-	errDataErased   = errors.New("the data directory was erased; starting again as a new member")
+	errDataErased   = errors.New("the data directory or its WAL was erased; starting again as a new member")
 	errOtherVersion = errors.New("the leader record names the pod's other version of PostgreSQL")
 )
 
@@ -126,7 +126,7 @@ func (a *agent) observe(ctx context.Context) (consensus.View, error) {
 	done()
 	var err error
 	if server.Mode == consensus.Down && saved.Data == consensus.DataConsistent && saved.Upgraded == nil {
-		if erased, _ := a.db.Data.Empty(); erased { // if it cannot be read, the start will say so
+		if erased, _ := a.db.Data.Empty(); erased || a.WALDir != "" && a.db.Data.WALMissing() { // otherwise the start fails
 			err = errDataErased
 		}
 	}
@@ -135,14 +135,15 @@ func (a *agent) observe(ctx context.Context) (consensus.View, error) {
 		Pod: a.PodUID, Labelled: a.kube.MayHavePrimaryLabel(saved.Pod == a.PodUID),
 		Stopping: a.stopping.Load(), DiskFull: a.volume.Full(),
 		LastResort: a.server.CollationProblem() != nil, CancelUnsafe: a.server.LibraryMissing(),
-		Upgrade: a.upgrade.Ready(), SpareID: volume.NewIdentity(), VolumePending: true,
+		Upgrade: a.upgrade.Ready(), SpareID: volume.NewIdentity(), VolumePending: true, WAL: a.lock.ObserveWAL(server.Mode),
 	}
 	view.ArchiveMayBeAhead = a.staleCheck.Poll(ctx, saved.Record, server)
 	view.HoldClients = a.server.FirstCollationCheckPending() || a.staleCheck.Problem(view.Peers, server, saved.SystemID) != nil ||
 		a.tasks.Pending()
-	if claim := a.kube.ClaimUID(); claim != nil {
+	if claims := a.kube.Claims(); claims != nil {
 		// The likely cause of an error is a full disk, which is reported by itself.
-		view.Volume, view.VolumePending = *claim, a.tasks.MarkIfCopy(saved, *claim) != nil
+		view.Volume, view.VolumePending = claims.Data, a.tasks.MarkIfCopy(saved, claims.Data) != nil
+		view.WAL.Claim = claims.WAL
 	}
 	view.Now = a.now()
 	return view, err

@@ -32,7 +32,7 @@ const (
 )
 
 // problem picks the root cause of whatever is wrong with this member. The cases are in order of priority.
-func (a *agent) problem(view consensus.View, plan consensus.Plan) *consensus.Problem {
+func (a *agent) problem(view consensus.View, plan consensus.Plan, walVolumeFull bool) *consensus.Problem {
 	saved, failed := a.member.Saved(), a.failures
 	_, installed := a.installations.For(saved.Record.Major) // if so, the agent is about to start again with it
 	if err := a.server.CheckVersion(); err != nil && !installed {
@@ -43,6 +43,9 @@ func (a *agent) problem(view consensus.View, plan consensus.Plan) *consensus.Pro
 	stale := a.staleCheck.Problem(view.Peers, view.Server, saved.SystemID)
 	copyErr := failed.of(consensus.PrepareCopy{}, consensus.Clone{}, consensus.Rewind{}, consensus.SetAside{})
 	switch {
+	case walVolumeFull:
+		return diag.Problemf(consensus.ReasonDiskFull,
+			"its volume for WAL is full. Raise spec.storage.wal.size, and PostgreSQL carries on by itself")
 	case view.DiskFull:
 		return diag.Problemf(consensus.ReasonDiskFull, "its volume is full. Raise spec.storage.size, and PostgreSQL carries on by itself")
 	case access != nil:
@@ -70,7 +73,12 @@ func (a *agent) problem(view consensus.View, plan consensus.Plan) *consensus.Pro
 // warnings lists the risks that break nothing yet.
 func (a *agent) warnings(view consensus.View, plan consensus.Plan, slots agentapi.SlotsReport) []consensus.Problem {
 	warnings := slices.Concat(a.server.ImageWarnings(), a.server.WorkloadWarnings())
-	if aside := a.disk.SetAsideDirs(plan.Action == consensus.SetAside{}); len(aside) > 0 {
+	if size := a.lock.UnmovedWAL(); size > 0 {
+		warnings = append(warnings, *diag.Problemf(agentapi.ReasonWALNotMoved, "its WAL is still on the volume for data, because "+
+			"%d MiB did not fit the volume for WAL. Raise spec.storage.wal.size, then run: howdah restart %s -n %s",
+			size>>20, a.Cluster, a.Namespace))
+	}
+	if aside := a.disk.SetAsideDirs(plan.Action == consensus.SetAside{} || plan.Action == consensus.AdoptWAL{}); len(aside) > 0 {
 		warnings = append(warnings, *diag.Problemf(consensus.ReasonDataSetAside, "%s may hold commits that the primary lacks. "+
 			"Recover what you need from it, then delete it", diag.BriefList(aside)))
 	}
@@ -95,6 +103,9 @@ func copyRemedy(err error) string {
 	}
 	switch {
 	case says("no space left", "quota exceeded"):
+		if says("pg_wal", "streaming wal", "write-ahead log") {
+			return "Raise spec.storage.wal.size or, if WAL has no volume of its own, spec.storage.size"
+		}
 		return "Raise spec.storage.size"
 	case says("exists but is not empty", "could not create directory"):
 		return "That is a tablespace's location, which must be on the member's volume and hold nothing else"

@@ -72,7 +72,8 @@ func (a *agent) report(view consensus.View, plan consensus.Plan) agentapi.Report
 	r.Serving = server.Admitting && (server.AsPrimary || plan.Role == consensus.RoleStandby || plan.State == consensus.StateFollowing)
 	r.Settings, r.CheckingImage = a.server.SettingsReport(), !a.server.CollationsChecked()
 	r.Monitoring = a.queries.Report()
-	r.Disk, r.Backup, r.Upgrade = a.disk.Report(view.DiskFull), a.archiver.Report(), a.upgrade.Report()
+	r.Disk, r.WALDisk = a.disk.Report()
+	r.Backup, r.Upgrade = a.archiver.Report(), a.upgrade.Report()
 	r.SecondBackup, r.Import = a.archiver.SecondReport(), a.importer.Report()
 	if server.Mode == consensus.Primary && len(view.Config.Members) != 1 {
 		r.Slots = a.server.SlotsAtRisk(view.Peers)
@@ -80,7 +81,7 @@ func (a *agent) report(view consensus.View, plan consensus.Plan) agentapi.Report
 	if server.Mode == consensus.Primary {
 		r.Upgrade.LogicalSlots = upgrade.ValidLogicalSlots(a.server.Slots())
 	}
-	r.Problem, r.Warnings = a.problem(view, plan), a.warnings(view, plan, r.Slots)
+	r.Problem, r.Warnings = a.problem(view, plan, r.WALDisk.Full), a.warnings(view, plan, r.Slots)
 	// A primary confirms a rotation only once members can log in to it with the new token's password.
 	if !server.AsPrimary || a.server.HasReplicationPassword(in.Token) {
 		r.Tokens = in.Tokens().Digest()

@@ -9,7 +9,16 @@ import (
 )
 
 func TestOnlyMemberRollsBackIfTheNewVersionDoesNotStart(t *testing.T) {
-	c := newCluster(t, testConfig(1))
+	rollBackAlone(t, newCluster(t, testConfig(1)))
+}
+
+func TestUpgradeRollsBackWithAWALVolume(t *testing.T) {
+	c := newCluster(t, testConfig(1)).withWALVolumes()
+	rollBackAlone(t, c)
+	c.awaitWALOnVolumes()
+}
+
+func rollBackAlone(t *testing.T, c *cluster) {
 	only := upgradable(c)
 	before := c.record()
 	c.orderUpgrade("first")

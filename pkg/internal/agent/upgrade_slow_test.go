@@ -107,6 +107,33 @@ func TestUpgradeRollsBack(t *testing.T) {
 	}
 }
 
+func TestStandbyWithAWALVolumeLinksAgainAfterARollback(t *testing.T) {
+	config := testConfig(2)
+	config.Required = true
+	c := newCluster(t, config).withWALVolumes()
+	parts := upgradeParts(c, upgradable(c))
+	primary, standby := parts["primary"], parts["rollback standby"]
+	began := linking(standby)
+	c.orderUpgrade("first")
+	standby.when("the links", began)
+	primary.crash()
+	standby.when("the rollback", standby.begins(consensus.RestorePreUpgrade{}))
+	primary.start(17)
+	c.settledOn(15)
+	c.awaitWALOnVolumes()
+
+	clones, began := c.clones(), linking(primary)
+	c.orderUpgrade("second")
+	primary.when("the links", began)
+	primary.crash()
+	primary.start(17)
+	c.settledOn(17)
+	c.awaitWALOnVolumes()
+	if c.clones() != clones {
+		t.Error("the standby was cloned, and not upgraded in place")
+	}
+}
+
 func TestUpgradeClonesAStandbyThatCannotLink(t *testing.T) {
 	config := testConfig(2)
 	config.Required = true

@@ -12,16 +12,18 @@ import (
 )
 
 // renewClaim puts a stopped member's volume under a new claim.
-func (p *pod) renewClaim() {
+func (p *pod) renewClaim() { p.renewClaimNamed(naming.Claim(p.name)) }
+
+func (p *pod) renewClaimNamed(name string) {
 	t, claims := p.c.t, p.c.kube.CoreV1().PersistentVolumeClaims(p.c.namespace)
-	if old, err := claims.Get(t.Context(), naming.Claim(p.name), metav1.GetOptions{}); err == nil {
+	if old, err := claims.Get(t.Context(), name, metav1.GetOptions{}); err == nil {
 		old.Finalizers = nil
 		_, err = claims.Update(t.Context(), old, metav1.UpdateOptions{})
 		must(t, err)
 		must(t, claims.Delete(t.Context(), old.Name, metav1.DeleteOptions{}))
 	}
 	_, err := claims.Create(t.Context(), &corev1.PersistentVolumeClaim{
-		ObjectMeta: metav1.ObjectMeta{Name: naming.Claim(p.name)},
+		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: corev1.PersistentVolumeClaimSpec{
 			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 			Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},

@@ -44,6 +44,8 @@ type Config struct {
 	AcceptSlotLoss []string `json:"acceptSlotLoss,omitempty"`
 	// VolumeBytes is what a member's claim asks for. The file system may report far more.
 	VolumeBytes int64 `json:"volumeBytes,omitempty"`
+	// WALVolumeBytes is the same for the volume for WAL, if there is one.
+	WALVolumeBytes int64 `json:"walVolumeBytes,omitempty"`
 
 	Settings Settings `json:"settings,omitzero"`
 	Backup   Backup   `json:"backup,omitzero"`

@@ -50,6 +50,8 @@ type Report struct {
 	CheckingImage bool        `json:"checkingImage,omitempty"`
 	Slots         SlotsReport `json:"slots,omitzero"`
 	Disk          DiskReport  `json:"disk,omitzero"`
+	// WALDisk is zero unless the member has a volume for WAL.
+	WALDisk DiskReport `json:"walDisk,omitzero"`
 
 	Settings SettingsReport `json:"settings,omitzero"`
 	Catalog  CatalogReport  `json:"catalog,omitzero"`
@@ -97,6 +99,9 @@ func SlotRemedy(namespace, cluster string, slots, accepted []string) string {
 		"consumer advances. To accept the loss, drop the slot, or run: kubectl -n %s annotate --overwrite pgcluster %s %s=%s",
 		namespace, cluster, naming.AnnotationAcceptSlotLoss, strings.Join(slices.Concat(accepted, slots), ","))
 }
+
+// ReasonWALNotMoved is the warning of a member whose WAL did not fit its new volume, and so is still with its data.
+const ReasonWALNotMoved consensus.Reason = "WALNotMoved"
 
 // DiskReport describes a member's file system.
 type DiskReport struct {

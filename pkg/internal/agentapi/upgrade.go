@@ -60,6 +60,8 @@ type Inventory struct {
 	Bytes       int64  `json:"bytes"`
 	// FreeBytes is the free space on the volume.
 	FreeBytes int64 `json:"freeBytes"`
+	// WALFreeBytes is that on the volume for WAL, and nil if there is none.
+	WALFreeBytes *int64 `json:"walFreeBytes,omitempty"`
 }
 
 // The blockers that the upgrade check finds, besides ReasonLocaleMissing, ReasonCollationMismatch and

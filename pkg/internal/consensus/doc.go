@@ -12,7 +12,8 @@
 // The leader [Record] is kept in a Lease, and changes only by compare-and-swap. It names the term, which counts the
 // elections, and the primary that won it. It also holds the [SyncQuorum]: the voters, and how many standbys among them
 // must flush a commit before it is acknowledged. A [Voter] is a member on one particular volume, so a member that loses
-// its data loses its vote. Members pass the record on in their heartbeats, and save it before they act on it.
+// its data or its WAL loses its vote. Members pass the record on in their heartbeats, and save it before they
+// act on it.
 //
 // PostgreSQL always enforces at least what the record says. To relax the synchronous quorum, the primary updates the
 // record first. To tighten it, the primary changes PostgreSQL first, and updates the record after a barrier: a new WAL

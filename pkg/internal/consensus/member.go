@@ -38,7 +38,7 @@ func (m *Member) Next(v View) Plan {
 	m.problem = nil
 	m.adoptRecord(&v)
 	m.observe(&v)
-	return m.plan(&v, m.decide(&v))
+	return m.plan(&v, m.prepareWAL(&v, m.decide(&v)))
 }
 
 // Done takes the outcome of the action that Next gave.
@@ -77,6 +77,7 @@ func (m *Member) observe(v *View) {
 	m.core.observe(v)
 	m.replica.observe(v)
 	m.checkTimeline(v)
+	m.checkWALVolume(v)
 	m.checkVolume(v)
 	if m.saved.Record.Standby {
 		m.standbyCluster.observe(v)

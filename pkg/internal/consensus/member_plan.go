@@ -114,7 +114,7 @@ func (m *Member) state(v *View, action Action) State {
 		return StateCloning
 	case Rewind:
 		return StateRewinding
-	case StartPrimary, StartStandby, FollowSource:
+	case StartPrimary, StartStandby, FollowSource, MoveWAL:
 		return StateRecovering
 	}
 	switch s := v.Server; {

@@ -50,6 +50,9 @@ func (r *replica) beginRebuild(v *View, winner *Peer, method rebuildMethod) Acti
 	if winner == nil || v.Now < r.copyRetryAt {
 		return nil
 	}
+	if r.hasOneVolumeLeft(v) && !winner.MayRebuild {
+		return nil
+	}
 	if r.saved.Data == DataConsistent && (!winner.MayRebuild || r.otherRebuildsFirst(v, method)) {
 		return nil
 	}
@@ -136,7 +139,8 @@ func (r *replica) continueRebuild(v *View, winner *Peer) Action {
 		return r.save()
 	case !b.reached:
 		return r.beginRebuild(v, winner, byClone)
-	case saved.Data.startable() && b.method == bySettingAside:
+	case saved.Data.startable() && b.method == bySettingAside,
+		r.withoutWALMayHoldUniqueData(v): //rule:data-without-wal-is-set-aside
 		saved.Data = DataDiverged
 		return r.save()
 	case saved.Data == DataConsistent && b.keepOld:

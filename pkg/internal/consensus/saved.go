@@ -28,6 +28,10 @@ type Saved struct {
 	// Volume is the UID of the claim that the volume was last mounted from, by the pod whose UID is VolumePod.
 	Volume    string `json:"volume,omitempty"`
 	VolumePod string `json:"checkedIn,omitempty"`
+	// WALVolume is the same for the claim of the WAL volume, if there is one.
+	WALVolume string `json:"walVolume,omitempty"`
+	// BeforeWALLoss is the state that applies again if a lost WAL volume comes back. It is set with DataWithoutWAL.
+	BeforeWALLoss *Saved `json:"beforeWALLoss,omitempty"`
 	// Restored is set from when the volume is found under another claim, until the record shows whether that calls for
 	// a new identity.
 	Restored bool `json:"restored,omitempty"`
@@ -57,6 +61,8 @@ const (
 	DataPartial Data = "Partial"
 	// DataDiverged may hold acknowledged commits that the primary lacks, and is to be set aside.
 	DataDiverged Data = "Diverged"
+	// DataWithoutWAL cannot be started, because the WAL volume is not the one that it was last used with.
+	DataWithoutWAL Data = "WithoutWAL"
 	// DataCopied was cloned or rewound, and PostgreSQL has yet to find it consistent.
 	DataCopied Data = "Copied"
 	// DataConsistent has been found consistent by PostgreSQL.
@@ -65,5 +71,8 @@ const (
 
 // MovedTo reports whether the volume was last seen under another claim than the one with that UID.
 func (s Saved) MovedTo(claim string) bool { return s.Volume != "" && claim != "" && s.Volume != claim }
+
+// intact reports whether the data directory holds a database that no copy has begun to replace.
+func (d Data) intact() bool { return d.startable() || d == DataWithoutWAL }
 
 func (d Data) startable() bool { return d == DataCopied || d == DataConsistent }

@@ -312,10 +312,10 @@ func (c *standbyCluster) copySourceAgain(v *View) Action {
 		return Stop{}
 	case saved.Data == DataDiverged:
 		return SetAside{}
-	case saved.Data.startable() && v.count(saved.Record.Voters, (*Peer).CanVote) == 0: //rule:only-copy-is-set-aside
+	case saved.Data.intact() && v.count(saved.Record.Voters, (*Peer).CanVote) == 0: //rule:only-copy-is-set-aside
 		saved.Data = DataDiverged
 		return c.save()
-	case saved.Data.startable() || saved.Data == DataEmpty:
+	case saved.Data.intact() || saved.Data == DataEmpty:
 		saved.Data, saved.SystemID = DataPartial, saved.Record.SystemID
 		return c.save()
 	}

@@ -57,6 +57,7 @@ const (
 	ReasonDataSetAside      Reason = "DataSetAside"
 	ReasonPromotedByHand    Reason = "PromotedByHand"
 	ReasonVolumeRolledBack  Reason = "VolumeRolledBack"
+	ReasonWALVolumeLost     Reason = "WALVolumeLost"
 	ReasonCommitsMissing    Reason = "CommitsMissing"
 )
 

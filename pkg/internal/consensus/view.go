@@ -23,6 +23,7 @@ type View struct {
 	// Volume is the UID of the pod's claim, if that can be learned. VolumePending is set until the API server has answered.
 	Volume        string
 	VolumePending bool
+	WAL           WALVolume
 	// SpareID is a random identity that no volume has.
 	SpareID Identity
 	// Labelled is set while this pod has the primary's label, or may still have it.

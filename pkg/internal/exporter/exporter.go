@@ -77,6 +77,8 @@ type Options struct {
 	UserQueries *UserQueries
 	// Space measures the volume, in bytes. It may hang.
 	Space func() (size, available uint64, err error)
+	// WALSpace is the same for the volume for WAL. It is nil if there is none.
+	WALSpace func() (size, available uint64, err error)
 	// Facts must not block.
 	Facts  func() Facts
 	Limits Limits
@@ -228,8 +230,14 @@ func (e *Exporter) readVolume() ([]Family, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []Family{
-		Gauge("howdah_volume_size_bytes", "Size of the member's file system.", float64(size)),
-		Gauge("howdah_volume_available_bytes", "Space there that PostgreSQL can still use.", float64(available)),
-	}, nil
+	sizes := Gauge("howdah_volume_size_bytes", "Size of the member's file system.", float64(size))
+	free := Gauge("howdah_volume_available_bytes", "Space there that PostgreSQL can still use.", float64(available))
+	if e.options.WALSpace != nil {
+		if size, available, err = e.options.WALSpace(); err == nil {
+			wal := []string{"volume", "wal"}
+			sizes.Series = append(sizes.Series, Series{Labels: wal, Value: float64(size)})
+			free.Series = append(free.Series, Series{Labels: wal, Value: float64(available)})
+		}
+	}
+	return []Family{sizes, free}, err
 }

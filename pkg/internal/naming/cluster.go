@@ -44,6 +44,7 @@ const (
 	ContainerPostgres = "postgres"
 	ContainerInstall  = "install"
 	VolumeData        = "data"
+	VolumeWAL         = "wal"
 )
 
 // Keys of the operator's Secrets.
@@ -107,6 +108,9 @@ func isRack(name string) bool {
 
 // Claim names a member's volume claim, as its StatefulSet does.
 func Claim(member string) string { return VolumeData + "-" + member }
+
+// WALClaim names the claim of its volume for WAL.
+func WALClaim(member string) string { return VolumeWAL + "-" + member }
 
 // CredentialsSecret names the Secret with a role's credentials. A role name that is not valid in a Secret's name gets a
 // hash, after a dot, which no plain name has.

@@ -47,6 +47,8 @@ const (
 const (
 	// DirVolume is where the member's claim is mounted.
 	DirVolume = "/var/lib/howdah"
+	// DirWAL is where its claim for WAL is mounted, if it has one.
+	DirWAL = "/var/lib/howdah-wal"
 	// DirPrograms is filled by the init container, with FileProgram and FilePasswd.
 	DirPrograms = "/opt/howdah"
 	// DirInputs has one file for each key of the Config, AgentSecret and ServerSecret objects. It lets a

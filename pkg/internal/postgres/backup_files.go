@@ -42,7 +42,7 @@ func (in Instance) backupFiles() (files []agentapi.CloneFile, _ error) {
 			name := path.Join(dir, entry.Name())
 			switch {
 			case !strings.HasPrefix(entry.Name(), prefix) || isOmitted(name, unlogged):
-			case entry.IsDir():
+			case entry.IsDir(), name == walName:
 				files = append(files, agentapi.CloneFile{Path: name, Dir: true})
 				if dir != "pg_wal" && !slices.Contains(emptiedDirectories, name) {
 					err = walk(name, "")

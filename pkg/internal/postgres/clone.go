@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,12 +41,16 @@ func cloneStreams() int { return min(max(system.Processors(), 4), 8) }
 // CloneFiles makes the data directory a base backup of from, with the primary's WAL. It copies only what the directory
 // lacks, so it also resumes an attempt that failed. After errors.ErrUnsupported nothing has changed, and Clone may work.
 func (in Instance) CloneFiles(ctx context.Context, primary Source, from FileSource) (filesync.Totals, error) {
-	// This is opened first, since it then learns of every failed write, even one that another process has been told of.
-	volume, err := os.Open(filepath.Dir(string(in.Data)))
-	if err != nil {
-		return filesync.Totals{}, err
+	// These are opened first, since they then learn of every failed write, even one that another process has been told of.
+	var volumes []*os.File
+	for _, dir := range in.volumeDirs() {
+		volume, err := os.Open(dir)
+		if err != nil {
+			return filesync.Totals{}, err
+		}
+		defer func() { _ = volume.Close() }()
+		volumes = append(volumes, volume)
 	}
-	defer func() { _ = volume.Close() }()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stall := time.AfterFunc(checkpointTimeouts*primary.Timeout, func() { cancel(errors.New("the copy made no progress")) })
@@ -55,10 +60,28 @@ func (in Instance) CloneFiles(ctx context.Context, primary Source, from FileSour
 		return totals, cmp.Or(context.Cause(ctx), err)
 	}
 	stall.Stop()
-	if err := in.Data.completeBackup(volume, end); err != nil {
+	if err := in.Data.completeBackup(volumes, end); err != nil {
 		return totals, err
 	}
 	return totals, in.acceptCopy(ctx, primary)
+}
+
+func (in Instance) volumeDirs() []string {
+	if in.WALDir == "" {
+		return []string{filepath.Dir(string(in.Data))}
+	}
+	return []string{filepath.Dir(string(in.Data)), in.WALDir}
+}
+
+// withOwnWAL makes pg_wal a link among the source's files if it is one here, so that it is left in place.
+func (in Instance) withOwnWAL(files []agentapi.CloneFile) []agentapi.CloneFile {
+	i := slices.IndexFunc(files, func(file agentapi.CloneFile) bool { return file.Path == walName })
+	if in.WALDir == "" || i < 0 {
+		return files
+	}
+	files = slices.Clone(files)
+	files[i] = agentapi.CloneFile{Path: walName, Link: in.WALDir}
+	return files
 }
 
 // copyBackup copies all but the control file and the label.
@@ -79,7 +102,7 @@ func (in Instance) copyBackup(ctx context.Context, primary Source, from FileSour
 	if err := in.beginOverwrite(ctx, start.Files); err != nil {
 		return totals, end, err
 	}
-	plan, err := filesync.Prune(ctx, string(in.Data), start.Files, progress)
+	plan, err := filesync.Prune(ctx, string(in.Data), in.withOwnWAL(start.Files), progress)
 	if err != nil {
 		return totals, end, err
 	}
@@ -135,12 +158,14 @@ func (s *walStream) await(ctx context.Context, lsn uint64, progress func()) erro
 
 // completeBackup writes the control file once all else is durable. Until then, no program takes the directory for a
 // database.
-func (d DataDir) completeBackup(volume *os.File, end agentapi.CloneEnd) error {
+func (d DataDir) completeBackup(volumes []*os.File, end agentapi.CloneEnd) error {
 	if err := os.WriteFile(d.path(labelPath), []byte(end.Label), 0o600); err != nil {
 		return err
 	}
-	if err := system.SyncFS(volume); err != nil {
-		return err
+	for _, volume := range volumes {
+		if err := system.SyncFS(volume); err != nil {
+			return err
+		}
 	}
 	return system.WritePrivate(d.path(controlPath), end.Control)
 }

@@ -35,7 +35,7 @@ func (d DataDir) Size() (bytes uint64, err error) {
 		switch {
 		case err != nil:
 			return err
-		case path == d.path("pg_wal"):
+		case path == d.path(walName) && info.IsDir():
 			return fs.SkipDir
 		}
 		bytes += uint64(info.Size())
@@ -48,8 +48,17 @@ func (d DataDir) Size() (bytes uint64, err error) {
 func (d DataDir) DropSlot(name string) error { return os.RemoveAll(d.path("pg_replslot", name)) }
 
 // Sync makes the whole filesystem of the directory durable, which is far quicker than doing so file by file. It does the
-// same for each tablespace that lies off the volume.
+// same for its WAL and each tablespace, if they lie off the volume.
 func (d DataDir) Sync() error {
+	walLocations, err := d.WALLocations()
+	if err != nil {
+		return err
+	}
+	for _, location := range walLocations {
+		if err := syncFilesystem(filepath.Dir(location)); err != nil {
+			return fmt.Errorf("writing WAL: %w", err)
+		}
+	}
 	for _, location := range d.tablespaces() {
 		if d.onVolume(location) {
 			continue

@@ -22,12 +22,15 @@ func (in Instance) At(data DataDir) Instance {
 	return in
 }
 
-// Erase deletes the data directory, once PostgreSQL is known to be dead. It can be repeated.
+// Erase deletes the data directory and its WAL, once PostgreSQL is known to be dead. It can be repeated.
 func (in Instance) Erase(ctx context.Context) error {
 	if err := in.Kill(ctx); err != nil {
 		return fmt.Errorf("%s is not erased, since %w: %w", in.Data, ErrStillRunning, err)
 	}
 	if err := in.eraseTablespaces(); err != nil {
+		return err
+	}
+	if err := in.eraseAllWAL(); err != nil {
 		return err
 	}
 	return os.RemoveAll(string(in.Data))
@@ -70,5 +73,8 @@ func (in Instance) beginOverwrite(ctx context.Context, files []agentapi.CloneFil
 	if err := unlessGone(SyncDir(in.Data.path("global"))); err != nil {
 		return err
 	}
-	return in.linkTablespaces(tablespaces)
+	if err := in.linkTablespaces(tablespaces); err != nil {
+		return err
+	}
+	return in.resetWAL()
 }

@@ -55,6 +55,9 @@ func (in Instance) Initialize(ctx context.Context, options InitdbOptions) (syste
 	if _, err := in.run(ctx, 0, "initdb", args...); err != nil {
 		return "", err
 	}
+	if err := in.MoveWAL(ctx); err != nil {
+		return "", err
+	}
 	server, err := in.Start(ctx, false, Settings{"listen_addresses": "", "huge_pages": "off", "fsync": "off", "wal_level": "logical"},
 		Config{Settings: options.settings()})
 	if err != nil {

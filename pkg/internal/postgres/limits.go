@@ -51,12 +51,17 @@ func MemorySettings(limitBytes int64) Settings {
 }
 
 // WALLimits sizes the WAL for a volume, so that neither checkpoints nor a dead member's slot can fill it.
-func WALLimits(volumeBytes uint64) Settings {
-	mb := volumeBytes >> 20
-	maxWAL := min(max(mb/5, 48), 16<<10)
+func WALLimits(volumeBytes uint64) Settings { return walLimits(volumeBytes/5, volumeBytes/4) }
+
+// WALVolumeLimits is the same for a volume that holds only WAL. A slot is invalidated only by a checkpoint, so the two
+// limits can add up, and together they stay below the 80% at which a volume grows.
+func WALVolumeLimits(volumeBytes uint64) Settings { return walLimits(volumeBytes/3, volumeBytes/3) }
+
+func walLimits(checkpointBytes, slotBytes uint64) Settings {
+	maxWAL := min(max(checkpointBytes>>20, 48), 16<<10)
 	return Settings{
 		"max_wal_size":           fmt.Sprintf("%dMB", maxWAL),
 		"min_wal_size":           fmt.Sprintf("%dMB", min(max(maxWAL/2, 32), 80)),
-		"max_slot_wal_keep_size": fmt.Sprintf("%dMB", min(max(mb/4, 48), math.MaxInt32)),
+		"max_slot_wal_keep_size": fmt.Sprintf("%dMB", min(max(slotBytes>>20, 48), math.MaxInt32)),
 	}
 }

@@ -250,6 +250,9 @@ func (in Instance) tryBaseBackup(ctx context.Context, conninfo, slot string, tim
 	if slot != "" {
 		args = append(args, "--slot", slot)
 	}
+	if in.WALDir != "" {
+		args = append(args, "--waldir", in.newWALLocation())
+	}
 	_, err := in.run(ctx, timeout, "pg_basebackup", args...)
 	return err
 }

@@ -24,6 +24,8 @@ import (
 type Instance struct {
 	Installation
 	Data DataDir
+	// WALDir is where the volume for WAL is mounted. It is empty if WAL is kept inside the data directory.
+	WALDir string
 	// RunDir holds the socket, the configuration and the keys. It is not on the volume, which may be full.
 	RunDir string
 	Port   int

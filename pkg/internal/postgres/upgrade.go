@@ -50,8 +50,10 @@ func (in Instance) InitEmpty(ctx context.Context, checksums bool) error {
 	} else if in.Version.Major >= 18 {
 		args = append(args, "--no-data-checksums")
 	}
-	_, err = in.run(ctx, 0, "initdb", args...)
-	return err
+	if _, err := in.run(ctx, 0, "initdb", args...); err != nil {
+		return err
+	}
+	return in.MoveWAL(ctx)
 }
 
 // Prepare does what can be done while the old server runs.

@@ -144,7 +144,7 @@ func (w deltaWriter) addDirectory(name, newDir, oldDir string) error {
 		switch child := entry.Name(); {
 		case newDir == "pg_tblspc":
 			err = w.addTablespace(entry)
-		case entry.IsDir():
+		case entry.IsDir(), newDir == "." && child == walName:
 			err = w.addDirectory(filepath.Join(name, child), filepath.Join(newDir, child), filepath.Join(oldDir, child))
 		case !entry.Type().IsRegular():
 			err = fmt.Errorf("%s is neither a file nor a directory", w.New.Data.path(newDir, child))

@@ -46,6 +46,9 @@ func (u Upgrade) Link(ctx context.Context, delta io.Reader, systemID string) err
 	if err := os.Mkdir(string(u.New.Data), 0o700); err != nil {
 		return err
 	}
+	if err := u.New.resetWAL(); err != nil {
+		return err
+	}
 	if err := (&linker{Upgrade: u}).extract(ctx, archive); err != nil {
 		return err
 	}

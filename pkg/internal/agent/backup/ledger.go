@@ -175,12 +175,9 @@ func (l *ledger) skipIfTooFarBehind(name agentapi.RepositoryName, waiting []post
 	if len(kept) <= minLagSegments {
 		return nil
 	}
-	size, available, err := volume.Volume{Dir: string(a.db.Data)}.Measure()
+	size, available, err := volume.Volume{Dir: string(a.db.Data), WALDir: a.db.WALDir}.MeasureWAL(a.inputs.Get().Config)
 	if err != nil {
 		return err
-	}
-	if claimed := uint64(a.inputs.Get().Config.VolumeBytes); claimed > 0 {
-		size = min(size, claimed)
 	}
 	if len(kept) <= maxLag(size, available, len(kept)) {
 		return nil

@@ -22,6 +22,8 @@ type Options struct {
 	// MemoryLimit is this container's, in bytes, or 0 if it has none.
 	MemoryLimit                  int64
 	VolumeDir, InputsDir, RunDir string
+	// WALDir is empty unless the pod has a volume for WAL.
+	WALDir string
 	// RepositoriesDir has a mount for each repository on a volume.
 	RepositoriesDir string
 	// CgroupDir is where the container's own cgroup is mounted. It is only read.
@@ -35,7 +37,9 @@ type Options struct {
 
 // Postgres describes this pod's PostgreSQL.
 func (o Options) Postgres(installation postgres.Installation, data postgres.DataDir) postgres.Instance {
-	return postgres.Instance{Installation: installation, Data: data, RunDir: o.RunDir, Port: naming.PortPostgres, Log: o.Log}
+	return postgres.Instance{
+		Installation: installation, Data: data, WALDir: o.WALDir, RunDir: o.RunDir, Port: naming.PortPostgres, Log: o.Log,
+	}
 }
 
 // Repository is the fixed part of what it takes to open the cluster's backup repository. Inputs have the rest.

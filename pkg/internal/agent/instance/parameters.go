@@ -60,11 +60,11 @@ func (s *Supervisor) UntriedSettings(in config.Inputs) postgres.Settings {
 }
 
 func (s *Supervisor) withDefaults(parameters map[string]string) postgres.Settings {
-	size := s.volume.Size()
-	if claimed := s.inputs.Get().Config.VolumeBytes; claimed > 0 {
-		size = min(size, uint64(claimed))
-	}
+	size, _, _ := s.volume.MeasureWAL(s.inputs.Get().Config) // an unknown size gives the smallest limits
 	settings := pgconf.Defaults(size, s.options.MemoryLimit)
+	if s.volume.WALDir != "" {
+		maps.Copy(settings, postgres.WALVolumeLimits(size))
+	}
 	maps.Copy(settings, parameters)
 	return s.db.Version.WithRoomForOrigins(settings, s.origins)
 }

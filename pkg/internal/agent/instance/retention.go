@@ -43,12 +43,9 @@ func (s *Supervisor) noteRetention(status postgres.ReplicationStatus) {
 		s.retaining = nil // there is no need to measure the volume
 		return
 	}
-	size, available, err := s.volume.Measure()
+	size, available, err := s.volume.MeasureWAL(s.inputs.Get().Config)
 	if err != nil {
 		return
-	}
-	if claimed := s.inputs.Get().Config.VolumeBytes; claimed > 0 {
-		size = min(size, uint64(claimed))
 	}
 	s.retaining = retainingSlots(status.Slots, s.retaining, end, retentionThreshold(size, available))
 	for i := range s.retaining {

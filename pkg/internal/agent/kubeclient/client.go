@@ -58,7 +58,7 @@ type Client struct {
 	reread syncutil.Signal
 	record syncutil.Value[recordRead]
 	pods   syncutil.Value[map[string]podState]
-	claim  atomic.Pointer[string]
+	claims atomic.Pointer[Claims]
 
 	serviceChanges syncutil.Value[serviceChanges]
 
@@ -96,23 +96,36 @@ func New(restConfig *rest.Config, options config.Options, now func() consensus.T
 	}, nil
 }
 
-// FindClaim retries until the API server says which claim this pod has. That cannot change while the pod runs.
-func (c *Client) FindClaim(ctx context.Context) {
-	var timeout atomic.Int64
-	for going := true; going; going = syncutil.Sleep(ctx, retryInterval) {
-		claim, err := request(ctx, c, &timeout, MaxReadTimeout, func(ctx context.Context) (*corev1.PersistentVolumeClaim, error) {
-			return c.claimClient.Get(ctx, naming.Claim(c.pod), metav1.GetOptions{})
-		})
-		if err == nil || apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
-			c.claim.Store(new(string(claim.UID)))
-			c.wake.Raise()
-			return
-		}
+// Claims are the UIDs of a pod's claims. One is empty if the claim is missing, or may not be read.
+type Claims struct{ Data, WAL string }
+
+// FindClaims retries until the API server says which claims this pod has. That cannot change while the pod runs.
+func (c *Client) FindClaims(ctx context.Context, hasWAL bool) {
+	claims := Claims{Data: c.findClaim(ctx, naming.Claim(c.pod))}
+	if hasWAL {
+		claims.WAL = c.findClaim(ctx, naming.WALClaim(c.pod))
+	}
+	if ctx.Err() == nil {
+		c.claims.Store(&claims)
+		c.wake.Raise()
 	}
 }
 
-// ClaimUID is nil until FindClaim has an answer. The UID is empty if the claim is missing, or may not be read.
-func (c *Client) ClaimUID() *string { return c.claim.Load() }
+func (c *Client) findClaim(ctx context.Context, name string) (uid string) {
+	var timeout atomic.Int64
+	for going := true; going; going = syncutil.Sleep(ctx, retryInterval) {
+		claim, err := request(ctx, c, &timeout, MaxReadTimeout, func(ctx context.Context) (*corev1.PersistentVolumeClaim, error) {
+			return c.claimClient.Get(ctx, name, metav1.GetOptions{})
+		})
+		if err == nil || apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+			return string(claim.UID)
+		}
+	}
+	return ""
+}
+
+// Claims is nil until FindClaims has an answer.
+func (c *Client) Claims() *Claims { return c.claims.Load() }
 
 // write makes a request that changes an object. It gets a long timeout only while reads succeed.
 func write[T any](ctx context.Context, c *Client, next *atomic.Int64, do func(context.Context) (T, error)) (T, error) {

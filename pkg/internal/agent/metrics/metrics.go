@@ -24,8 +24,12 @@ func Handler(ctx context.Context, db postgres.Instance, vol volume.Volume, snaps
 	peers func() []consensus.Peer, apiServerError func() error, queries *exporter.UserQueries,
 ) http.Handler {
 	limits := exporter.DefaultLimits()
+	var walSpace func() (size, available uint64, err error)
+	if vol.WALDir != "" {
+		walSpace = vol.ForWAL().Measure
+	}
 	return exporter.New(ctx, exporter.Options{
-		Database: db.Statistics(limits.Statement), Space: vol.Measure, Limits: limits, Log: db.Log,
+		Database: db.Statistics(limits.Statement), Space: vol.Measure, WALSpace: walSpace, Limits: limits, Log: db.Log,
 		Tables: db.CatalogVisitor(limits.Statement), UserQueries: queries,
 		Facts: func() exporter.Facts {
 			facts := factsOf(snapshots.Get(), peers(), apiServerError())

@@ -37,11 +37,11 @@ func drill(ctx context.Context, options config.Options, repository agentapi.Repo
 	installation, errFind := postgres.Find(ctx)
 	errConfig := config.ReadKey(&in, config.ParseConfig, options.InputsDir, naming.KeyConfig)
 	errCredentials := config.ReadKey(&in, config.ParseRepositories, options.InputsDir, naming.KeyRepositories)
-	scratch := volume.Volume{Dir: options.VolumeDir}
+	scratch := volume.Volume{Dir: options.VolumeDir, WALDir: options.WALDir}
 	switch err := errors.Join(errFind, errConfig, errCredentials); {
 	case err != nil:
 		return none, err
-	case scratch.Has(volume.StateName):
+	case scratch.Has(volume.StateName), scratch.ForWAL().Has(volume.StampName):
 		return none, errors.New("its volume is a member's, and a drill would erase it")
 	}
 	db := options.Postgres(installation, scratch.Data())

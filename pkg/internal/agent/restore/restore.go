@@ -91,19 +91,19 @@ func (j *Job) CopyBackup(ctx context.Context, progress func(percent int32)) erro
 	if err := j.Volume.ResetData(ctx, j.DB); err != nil {
 		return err
 	}
-	if err := os.RemoveAll(j.Volume.Path(volume.SpoolName)); err != nil {
+	if err := os.RemoveAll(j.Volume.ForWAL().Path(volume.SpoolName)); err != nil {
 		return err
 	}
 	if err := j.Client.Restore(ctx, j.Plan, progress); err != nil {
 		return fmt.Errorf("copying the backup %s: %w", j.Plan.Backup.Label, err)
 	}
-	return nil
+	return j.DB.MoveWAL(ctx) // pgBackRest restores pg_wal as an empty directory, even if it was a link
 }
 
 // Run copies the backup, replays WAL up to the target, and promotes. It calls inspect while the promoted server still
 // runs, with no network and no background workers.
 func (j *Job) Run(ctx context.Context, show func(agentapi.Restoring), inspect func(context.Context) error) (postgres.Recovered, error) {
-	plan, spool, began := j.Plan, j.Volume.Path(volume.SpoolName), time.Now()
+	plan, spool, began := j.Plan, j.Volume.ForWAL().Path(volume.SpoolName), time.Now()
 	progress := func(replaying bool, percent int32) {
 		show(agentapi.Restoring{Archive: plan.Archive, Backup: plan.Backup.Label, Replaying: replaying, Percent: percent - percent%10})
 	}
@@ -125,7 +125,7 @@ func (j *Job) Run(ctx context.Context, show func(agentapi.Restoring), inspect fu
 		watching.Wait()
 		_ = os.RemoveAll(spool) // it is only a cache
 	}()
-	size := j.Volume.Size()
+	size := j.Volume.ForWAL().Size()
 	recovery := postgres.Recovery{
 		Command: j.Client.RestoreCommand(plan, spool, fetchAhead(plan, size)),
 		Time:    plan.Target.Time, LSN: uint64(plan.Target.LSN), Immediate: plan.Target.Backup != "",

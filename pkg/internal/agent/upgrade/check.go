@@ -47,6 +47,10 @@ func (s CheckServer) Inventory(ctx context.Context) (agentapi.Inventory, error) 
 	}
 	_, available, errSpace := s.Volume.Measure()
 	inventory.FreeBytes = int64(available)
+	if errSpace == nil && s.Volume.WALDir != "" {
+		_, available, errSpace = s.Volume.ForWAL().Measure()
+		inventory.WALFreeBytes = new(int64(available))
+	}
 	return inventory, errors.Join(err, errSpace)
 }
 
@@ -212,11 +216,17 @@ func resultBlocker(live, upgraded agentapi.Inventory, cluster agentapi.Config) *
 				"with %s=IMAGE and REINDEX afterwards", diag.Brief(name), live.Collations[name], version, naming.AnnotationAcceptCollations)
 		}
 	}
+	const step = 64 // MiB; rounding keeps the messages the same from one check to the next
 	// The catalogs are written with as much WAL, which is gone before the standbys' delta takes its place.
 	if needed := 2*upgraded.Bytes + spareBytes; live.FreeBytes < needed {
-		const step = 64 // MiB; rounding keeps the message the same from one check to the next
 		return diag.Problemf(agentapi.ReasonNotEnoughSpace, "each volume needs %d MiB free for the new catalogs, and the primary's has less. "+
 			"Raise spec.storage.size", (needed>>20/step+1)*step)
+	}
+	// That WAL lies beside the old version's, and checkpoints keep it to a third of the volume.
+	needed := min(upgraded.Bytes, cluster.WALVolumeBytes/3) + 2*volume.MinFreeBytes
+	if live.WALFreeBytes != nil && *live.WALFreeBytes < needed {
+		return diag.Problemf(agentapi.ReasonNotEnoughSpace, "each volume for WAL needs %d MiB free for the new catalogs, and the "+
+			"primary's has less. Raise spec.storage.wal.size", (needed>>20/step+1)*step)
 	}
 	return nil
 }

@@ -227,7 +227,7 @@ func (j *Job) Undo(ctx context.Context) error {
 
 // UndoInterrupted clears away an upgrade that an earlier agent did not finish.
 func (j *Job) UndoInterrupted(ctx context.Context, saved consensus.Saved) error {
-	if saved.Upgraded == nil && j.volume.Has(volume.UpgradedName) {
+	if saved.Upgraded == nil && saved.Data != consensus.DataWithoutWAL && j.volume.Has(volume.UpgradedName) {
 		return j.Undo(ctx)
 	}
 	return nil

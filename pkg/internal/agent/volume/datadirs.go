@@ -34,8 +34,10 @@ func (v Volume) RebuildData(ctx context.Context, db postgres.Instance, build fun
 
 // SetAside moves the data directory to a new name, under which the agent never deletes it.
 func (v Volume) SetAside(ctx context.Context, db postgres.Instance) error {
-	return v.MoveAway(ctx, db, AsidePrefix+time.Now().UTC().Format("20060102T150405.000Z"))
+	return v.MoveAway(ctx, db, asideName())
 }
+
+func asideName() string { return AsidePrefix + time.Now().UTC().Format("20060102T150405.000Z") }
 
 // MoveAway gives the data directory another name.
 func (v Volume) MoveAway(ctx context.Context, db postgres.Instance, name string) error {

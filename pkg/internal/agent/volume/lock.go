@@ -1,6 +1,7 @@
 package volume
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -19,6 +20,7 @@ type Lock struct {
 	volume Volume
 	file   *os.File
 	state  *stateFile
+	wal    walVolume
 }
 
 // Lock fails if another agent uses the volume.
@@ -41,6 +43,9 @@ func (l *Lock) Load(ctx context.Context, member string, db postgres.Instance) (s
 	if err := db.Kill(ctx); err != nil {
 		return saved, nil, err
 	}
+	if refusal, err := l.volume.checkRoles(); refusal != nil || err != nil {
+		return saved, refusal, err
+	}
 	empty, err := l.volume.Data().Empty()
 	if err != nil {
 		return saved, nil, err
@@ -61,30 +66,57 @@ func (l *Lock) Load(ctx context.Context, member string, db postgres.Instance) (s
 		return saved, nil, err
 	case saved.Self.Member != member:
 		return saved, consensus.ForeignVolume("its volume belongs to %s", saved.Self.Member), nil
-	case saved.Data != consensus.DataConsistent && saved.Data != consensus.DataCopied, saved.Upgraded != nil:
+	}
+	l.wal.stamper.cluster.Store(new(saved.Record.Cluster()))
+	matches, refusal, err := l.inspectWAL(member, cmp.Or(saved.BeforeWALLoss, &saved).Data)
+	if refusal != nil || err != nil {
+		return saved, refusal, err
+	}
+	// The data directory is checked while it counts as usable: after its WAL has come back, and before that is found lost.
+	stored := saved
+	if matches {
+		saved = saved.WithWAL(true, "")
+	}
+	if saved, refusal = l.checkData(ctx, saved, empty, db); refusal != nil {
+		return stored, refusal, nil
+	}
+	if saved = saved.WithWAL(matches, NewIdentity()); saved.Self == stored.Self {
 		return saved, nil, nil
+	}
+	return saved, nil, l.Save(saved)
+}
+
+// checkData returns the state that goes with what the data directory really holds.
+func (l *Lock) checkData(ctx context.Context, saved consensus.Saved, empty bool, db postgres.Instance,
+) (consensus.Saved, *consensus.Problem) {
+	switch {
+	case saved.Data != consensus.DataConsistent && saved.Data != consensus.DataCopied, saved.Upgraded != nil:
+		return saved, nil
 	case empty:
 		// Somebody erased the data, and with it the commits that this voter had confirmed. It must vote as a new one.
-		wiped := newState(member)
+		wiped := newState(saved.Self.Member)
 		wiped.Record, wiped.Awaiting = saved.Record, saved.Awaiting
-		return wiped, nil, l.Save(wiped)
+		return wiped, nil
 	}
 	// If the control file cannot be read, PostgreSQL reports that when it starts.
 	if control, err := db.Control(ctx, l.volume.Data()); err == nil && control.SystemID != saved.SystemID {
-		return saved, consensus.ForeignVolume("its data directory is database system %s, in place of %s", control.SystemID, saved.SystemID), nil
+		return saved, consensus.ForeignVolume("its data directory is database system %s, in place of %s", control.SystemID, saved.SystemID)
 	}
-	return saved, nil, nil
+	return saved, nil
 }
 
 // Save durably replaces the saved state. Load must have accepted the volume.
-func (l *Lock) Save(state consensus.Saved) error { return l.state.save(state) }
+func (l *Lock) Save(state consensus.Saved) error {
+	l.wal.stamper.cluster.Store(new(state.Record.Cluster()))
+	return l.state.save(state)
+}
 
-// Probe writes to the disk and waits for the flush. Any goroutine may call it.
+// Probe writes to the disks that are in use, and waits for the flush. Any goroutine may call it.
 func (l *Lock) Probe() error {
 	if _, err := l.file.WriteAt([]byte{'\n'}, 0); err != nil {
 		return err
 	}
-	return unix.Fdatasync(int(l.file.Fd()))
+	return errors.Join(unix.Fdatasync(int(l.file.Fd())), l.wal.stamper.renew())
 }
 
 // Close releases the volume.

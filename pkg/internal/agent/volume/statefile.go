@@ -18,7 +18,7 @@ import (
 )
 
 // The state file is two blocks of a fixed size, which are overwritten in turn. So a save needs no free space, and a torn
-// write leaves the other block intact. A block is a line of CRC-32 in hex, a line of JSON, and padding.
+// write leaves the other block intact.
 const blockBytes = 16 << 10
 
 // StateBlock is the JSON in one block of the state file.
@@ -33,23 +33,30 @@ type stateFile struct {
 	serial uint64
 }
 
-func (b StateBlock) encode() ([]byte, error) {
-	text, err := json.Marshal(b)
+func (b StateBlock) encode() ([]byte, error) { return encodeChecked(b, blockBytes) }
+
+func decodeBlock(block []byte) (b StateBlock, ok bool) {
+	ok = decodeChecked(block, &b)
+	return b, ok && b.State.Self.ID.Valid()
+}
+
+// encodeChecked returns a block of that size: a line of CRC-32 in hex, a line of JSON, and padding.
+func encodeChecked(value any, size int) ([]byte, error) {
+	text, err := json.Marshal(value)
 	if err != nil {
 		return nil, err
 	}
 	out := fmt.Appendf(nil, "%08x\n%s\n", crc32.ChecksumIEEE(text), text)
-	if len(out) > blockBytes {
-		return nil, fmt.Errorf("the member's state takes %d bytes, and the limit is %d", len(out), blockBytes)
+	if len(out) > size {
+		return nil, fmt.Errorf("the member's state takes %d bytes, and the limit is %d", len(out), size)
 	}
-	return append(out, bytes.Repeat([]byte{' '}, blockBytes-len(out))...), nil
+	return append(out, bytes.Repeat([]byte{' '}, size-len(out))...), nil
 }
 
-func decodeBlock(block []byte) (b StateBlock, ok bool) {
+func decodeChecked(block []byte, into any) bool {
 	sum, rest, _ := bytes.Cut(block, []byte{'\n'})
 	text, _, _ := bytes.Cut(rest, []byte{'\n'})
-	ok = string(sum) == fmt.Sprintf("%08x", crc32.ChecksumIEEE(text)) && json.Unmarshal(text, &b) == nil
-	return b, ok && b.State.Self.ID.Valid()
+	return string(sum) == fmt.Sprintf("%08x", crc32.ChecksumIEEE(text)) && json.Unmarshal(text, into) == nil
 }
 
 func createStateFile(path string, state consensus.Saved) error {

@@ -20,11 +20,13 @@ const (
 	StateName = "state"
 	// LockName is locked while an agent uses the volume, and rewritten to check that the disk responds.
 	LockName = "lock"
+	// StampName is on the volume for WAL too, and shows whether the two belong together. Without one it does not exist.
+	StampName = "stamp"
 	// WasPrimaryName exists while the data directory may hold logical slots from its time as a primary.
 	WasPrimaryName = "led"
 	// CopyName exists while the data is a copy whose subscriptions and scheduled jobs have not been disabled yet.
 	CopyName = "copied"
-	// SpoolName holds the WAL that a restore has prefetched.
+	// SpoolName holds the WAL that a restore has prefetched, on the volume that holds the WAL.
 	SpoolName = "restore-spool"
 	// OldName is a data directory that is kept until the clone that replaces it is complete.
 	OldName = "old"
@@ -47,7 +49,11 @@ const (
 const MinFreeBytes = 32 << 20
 
 // Volume is the directory where a volume is mounted. The member's failover state is reached only through a Lock.
-type Volume struct{ Dir string }
+type Volume struct {
+	Dir string
+	// WALDir is where the member's volume for WAL is mounted, if it has one.
+	WALDir string
+}
 
 func (v Volume) Path(name string) string { return filepath.Join(v.Dir, name) }
 

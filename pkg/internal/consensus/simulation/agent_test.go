@@ -16,10 +16,13 @@ type node struct {
 	name         string
 	volume       *volume
 	lastSnapshot *volume
-	server       server
+	// lostWAL is what the volumes held before the one for WAL was last replaced.
+	lostWAL *volume
+	server  server
 	// pod is both the pod's UID and its address.
 	pod      string
 	labelled bool
+	hasWAL   bool
 	// poweredOff is set while the machine is off, so that nothing refuses connections.
 	poweredOff bool
 	clockRate  time.Duration
@@ -74,7 +77,7 @@ func (n *node) clock() Time {
 	return (n.w.now - n.bootedAt) * n.clockRate / 100
 }
 
-func (n *node) newPod() { n.pod, n.labelled = n.w.unique("pod"), false }
+func (n *node) newPod() { n.pod, n.labelled, n.hasWAL = n.w.unique("pod"), false, n.w.walVolumes }
 
 func (n *node) newVolume() {
 	n.volume = &volume{name: n.w.unique("volume"), saved: Saved{Self: Voter{Member: n.name, ID: Identity(n.w.unique(n.name))}, Data: DataEmpty}}
@@ -99,6 +102,9 @@ func (n *node) schedule() {
 	}
 	switch {
 	case n.member == nil && stays && w.now >= n.downUntil:
+		if n.hasWAL {
+			n.mountWAL()
+		}
 		n.member, n.bootedAt, n.poweredOff, w.busy = NewMember(n.volume.saved), w.now, false, true
 		n.view.Config, n.view.Pod, n.view.VolumePending = w.config, n.pod, true
 		n.chooseVersion()
@@ -148,6 +154,7 @@ func (n *node) observe() *View {
 	}
 	v.LastResort, v.CancelUnsafe = n.lastResort, n.w.cancelUnsafe
 	v.Now, v.Server, v.Labelled, v.DiskFull = n.clock(), n.observePostgres(), n.labelled, n.w.now < n.fullUntil
+	v.WAL.MoveDue = v.WAL.Mounted && n.volume.holdsWAL && !n.server.running
 	v.Source, v.Upgrade = n.observeSource(), Attempt{}
 	if n.w.attempt.Major > n.major {
 		v.Upgrade = n.w.attempt
@@ -273,6 +280,10 @@ func (n *node) perform() error {
 			v.old, v.garbage = new(v.directory), true
 		}
 		return n.copyFrom(a.From, false)
+	case AdoptWAL:
+		n.adoptWAL(a)
+	case MoveWAL:
+		v.holdsWAL = false
 	case RestoreOld:
 		if v.old != nil {
 			v.directory, v.old = *v.old, nil
@@ -310,6 +321,7 @@ func (n *node) perform() error {
 		n.stopPostgres()
 		v.newestHistory, v.branch = min(v.newestHistory, a.After), nil
 	case Exit:
+		v.wal.interrupted = v.wal.interrupted && !n.view.WAL.Adopted
 		n.halt(w.between(200*time.Millisecond, 3*time.Second))
 	default:
 		if !s.running || s.frozen(w.now) {
@@ -410,7 +422,7 @@ func (n *node) initialize() error {
 	if v.garbage = n.stage == 0; v.garbage {
 		return errUnfinished
 	}
-	v.madeBy = Attempt{Major: n.major}
+	v.madeBy, v.lacksWAL = Attempt{Major: n.major}, false
 	timeline := max(1, w.restoredTo)
 	v.system, v.end = w.unique("system"), &wal{Position: Position{Timeline: timeline, LSN: recordSize}}
 	v.newestHistory, v.consistentAt, n.outcome.SystemID, n.outcome.Timeline = timeline, 0, v.system, timeline

@@ -195,7 +195,7 @@ func (n *node) restoreAsNewVolume(snapshot volume, d time.Duration) {
 	n.fault("the volume is replaced by a snapshot at "+snapshot.end.String(), d)
 	n.halt(d)
 	n.newPod()
-	snapshot.name = n.w.unique("volume")
+	snapshot.name, snapshot.wal.claim = n.w.unique("volume"), "" // the next agent names the new claim for WAL
 	n.volume, n.w.rolledBack = &snapshot, true
 	n.w.volumes = append(n.w.volumes, n.volume)
 	n.w.noteInitialized()

@@ -1,6 +1,7 @@
 package simulation_test
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -106,7 +107,7 @@ func (w *world) recorded(r Record) {
 // holds reports whether the volume has a sound directory of that system, with all that must not be lost.
 func (v *volume) holds(system string, kept *wal) bool {
 	return slices.ContainsFunc([]*directory{&v.directory, v.old, v.upgraded, v.preUpgrade}, func(d *directory) bool {
-		return d != nil && !d.garbage && d.system == system && d.end.contains(kept)
+		return d != nil && !d.garbage && !d.lacksWAL && d.system == system && d.end.contains(kept)
 	})
 }
 
@@ -138,8 +139,9 @@ func (w *world) checkSyncQuorum(r Record) {
 func (w *world) holders(record *wal, among *SyncQuorum) int {
 	count := 0
 	for _, v := range w.volumes {
-		is := func(voter Voter) bool { return voter == v.saved.Self || voter.ID == v.saved.Replaced }
-		if (among == nil || slices.ContainsFunc(among.Voters, is)) && v.end.contains(record) {
+		saved := cmp.Or(v.saved.BeforeWALLoss, &v.saved)
+		is := func(voter Voter) bool { return voter == saved.Self || voter.ID == saved.Replaced }
+		if (among == nil || slices.ContainsFunc(among.Voters, is)) && v.end.contains(record) && !v.lacksWAL {
 			count++
 		}
 	}

@@ -69,6 +69,13 @@ var safetyMutants = []mutant{
 	{rule: "follow-only-acknowledged-wal", mutate: toFalse},
 	{rule: "forced-term-skips-unknown", mutate: remove},
 
+	// The volume for WAL.
+	{rule: "other-wal-changes-identity", mutate: toFalse},
+	{rule: "new-wal-claim-changes-identity", mutate: toFalse},
+	{rule: "data-without-wal-is-set-aside", mutate: toFalse},
+	{rule: "unused-wal-is-set-aside", mutate: replaceWith("AdoptWAL{DiscardUnused: primaryHasAll || copies}")},
+	{rule: "earlier-clusters-wal-is-set-aside", mutate: toTrue},
+
 	// Replacing a member's data.
 	{rule: "data-marked-before-replacement", mutate: toFalse},
 	{rule: "touched-data-stays-marked", mutate: remove},
@@ -117,5 +124,6 @@ var livenessMutants = []mutant{
 	{rule: "upgrade-adopted-once-recorded", mutate: toTrue},
 	{rule: "fallback-ends-for-linked-standby", mutate: toTrue},
 	{rule: "voter-without-data-abstains", mutate: remove},
+	{rule: "returned-wal-restores-voter", mutate: toFalse},
 	{rule: "slow-member-gets-longer-timeout", mutate: toFalse},
 }

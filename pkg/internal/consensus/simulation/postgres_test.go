@@ -57,6 +57,7 @@ type volume struct {
 	upgraded, preUpgrade *directory
 	setAside             []*wal
 	delta                *delta
+	wal                  walVolume
 }
 
 // directory is a data directory.
@@ -88,6 +89,8 @@ type directory struct {
 	used bool
 	// strayed is set once it holds WAL of a promotion by hand, and lasts until it is replaced.
 	strayed bool
+	// holdsWAL is set while its WAL is inside it, and lacksWAL once the WAL volume is not the one that it was used with.
+	holdsWAL, lacksWAL bool
 }
 
 // inconsistent reports whether this is a copy that PostgreSQL cannot open without more WAL.
@@ -169,6 +172,7 @@ func (n *node) startPostgres() error {
 	if n.volume.upgraded != nil && n.volume.linked {
 		n.w.fail("%s starts a directory that pg_upgrade has disabled", n.name)
 	}
+	n.checkWAL()
 	n.failures++
 	if n.w.now < n.fullUntil || n.volume.madeBy == n.w.failing || n.volume.madeBy.Major != n.major {
 		return errFailed

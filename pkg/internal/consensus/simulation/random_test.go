@@ -109,7 +109,10 @@ func traceOf(seed uint64) string {
 func randomHistory(w *world) bool {
 	w.restoredTo = cmp.Or(w.restoredTo, Term(1+w.seed%3))
 	members := pick(w, 2, 3, 3, 3, 4, 5)
+	// A seventh of the clusters have volumes for WAL, from the start or as their pods are replaced.
+	w.walVolumes = w.seed%14 == 0
 	w.create(members, w.chance(50))
+	w.walVolumes = w.seed%7 == 0
 	if w.seed%10 == 2 {
 		w.detectInOneSecond()
 	}
@@ -256,7 +259,7 @@ func (w *world) injectFault(n *node) {
 		w.scale(members)
 	case 28:
 		if w.mayLose(n) {
-			n.wipe(d)
+			w.loseVolume(n, d)
 		}
 	case 29:
 		w.loseRecord(d)
@@ -305,7 +308,7 @@ func (w *world) mayLose(n *node) bool {
 func (w *world) quorumWithout(n *node) bool {
 	r, left := w.record(), 0
 	for _, other := range w.nodes {
-		if v := other.volume; other != n && r.Has(v.saved.Self) && !v.strayed && v.saved.Volume == v.name {
+		if v := other.volume; other != n && r.Has(v.saved.Self) && !v.strayed && !v.lacksWAL && v.saved.Volume == v.name {
 			left++
 		}
 	}
@@ -345,6 +348,7 @@ func (w *world) loseRecord(d time.Duration) {
 // restoreSnapshot takes a snapshot, or restores the last one if the synchronous quorum allows the loss of the volume.
 func (w *world) restoreSnapshot(n *node, d time.Duration) {
 	switch snapshot := n.lastSnapshot; {
+	case n.volume.lacksWAL: // two volumes that do not belong together are no snapshot of a member
 	case snapshot == nil || snapshot.saved.Self != n.volume.saved.Self:
 		n.lastSnapshot = new(n.snapshot())
 	case w.record().SystemID != "" && w.recordIsSettled() && w.quorumWithout(n):

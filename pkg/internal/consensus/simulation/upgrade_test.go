@@ -24,7 +24,7 @@ func (v *volume) undoUpgrade() { v.upgraded, v.linked = nil, false }
 // chooseVersion is an agent's start: it picks its version, and clears away an upgrade that was cut short.
 func (n *node) chooseVersion() {
 	v := n.volume
-	if n.major = cmp.Or(v.saved.Record.Major, n.w.config.Major); v.saved.Upgraded == nil {
+	if n.major = cmp.Or(v.saved.Record.Major, n.w.config.Major); v.saved.Upgraded == nil && v.saved.Data != DataWithoutWAL {
 		v.undoUpgrade()
 	}
 }

@@ -57,6 +57,8 @@ type world struct {
 	// upgrades lets a random history ask for them. attempt is the last that was, and failing the one whose result cannot start.
 	upgrades         bool
 	attempt, failing Attempt
+	// walVolumes gives each new pod a volume for WAL.
+	walVolumes bool
 	// source is set for a cluster that begins as a standby cluster.
 	source *source
 	trace  *strings.Builder
