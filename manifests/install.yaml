@@ -19643,11 +19643,11 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list, watch, create, update, delete]
-  # A claim is deleted only if it never had a volume, or for howdah rebuild.
+  # A claim is created only while spec.storage.wal is added, and deleted only if it never had a volume, or for howdah rebuild.
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
-    verbs: [get, list, watch, update, delete]
-  # The operator itself creates only the pods of restore drills.
+    verbs: [get, list, watch, create, update, delete]
+  # The operator itself creates the pods of restore drills and upgrade checks, and members' while spec.storage.wal is added.
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, create, delete]

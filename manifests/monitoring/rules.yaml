@@ -134,16 +134,16 @@ spec:
         - alert: HowdahVolumeFilling
           expr: |-
             max by (namespace, pgcluster, pod) (1 - howdah_volume_available_bytes / howdah_volume_size_bytes) > 0.85
-            or (
-              max by (namespace, pgcluster, pod) (1 - howdah_volume_available_bytes / howdah_volume_size_bytes) > 0.6
-              and on (namespace, pod) predict_linear(howdah_volume_available_bytes[1h], 4 * 3600) < 0
+            or max by (namespace, pgcluster, pod) (
+              1 - howdah_volume_available_bytes / howdah_volume_size_bytes > 0.6
+              and predict_linear(howdah_volume_available_bytes[1h], 4 * 3600) < 0
             )
           for: 15m
           labels:
             severity: warning
           annotations:
             summary: A member's volume is filling up.
-            description: "The volume of {{ $labels.namespace }}/{{ $labels.pod }} is {{ $value | humanizePercentage }} full."
+            description: "A volume of {{ $labels.namespace }}/{{ $labels.pod }} is {{ $value | humanizePercentage }} full."
             runbook_url: https://github.com/howdah-operator/howdah/blob/main/docs/runbooks.md#howdahvolumefilling
         - alert: HowdahVolumeAlmostFull
           expr: |-
@@ -153,7 +153,7 @@ spec:
             severity: critical
           annotations:
             summary: A member's volume is almost full.
-            description: "The volume of {{ $labels.namespace }}/{{ $labels.pod }} is {{ $value | humanizePercentage }} full. PostgreSQL stops when it has no room."
+            description: "A volume of {{ $labels.namespace }}/{{ $labels.pod }} is {{ $value | humanizePercentage }} full. PostgreSQL stops when it has no room."
             runbook_url: https://github.com/howdah-operator/howdah/blob/main/docs/runbooks.md#howdahvolumealmostfull
         - alert: HowdahConnectionsNearLimit
           expr: |-
@@ -206,7 +206,10 @@ spec:
                 / (pg_replication_slots_pg_wal_lsn_diff + pg_replication_slot_safe_wal_size_bytes)
                 or
                 pg_replication_slots_pg_wal_lsn_diff{job="howdah-member", slot_name!~"howdah_.*"}
-                / on (namespace, pod) group_left () (max by (namespace, pod) (howdah_volume_size_bytes) / 4)
+                / on (namespace, pod) group_left () (
+                  max by (namespace, pod) (howdah_volume_size_bytes{volume="wal"}) / 3
+                  or max by (namespace, pod) (howdah_volume_size_bytes) / 4
+                )
               )
               and on (namespace, pod) pg_replication_is_replica == 0
             ) > 0.5

@@ -129,6 +129,7 @@ rules:
   - get
   - list
   - watch
+  - create
   - update
   - delete
 - apiGroups:

@@ -208,7 +208,9 @@ func (s *site) bindClaims(ctx context.Context) (map[string]string, error) {
 	}
 	ids := map[string]string{}
 	for _, claim := range claims.Items {
-		ids[strings.TrimPrefix(claim.Name, "data-")] = string(claim.UID)[:8]
+		if member, isData := strings.CutPrefix(claim.Name, "data-"); isData {
+			ids[member] = string(claim.UID)[:8]
+		}
 		if claim.Status.Phase != corev1.ClaimBound {
 			claim.Status.Phase = corev1.ClaimBound
 			if _, err := client.UpdateStatus(ctx, &claim, metav1.UpdateOptions{}); err != nil {

@@ -131,6 +131,7 @@ all:
   - get
   - list
   - watch
+  - create
   - update
   - delete
 - apiGroups:
@@ -402,6 +403,7 @@ watched:
   - get
   - list
   - watch
+  - create
   - update
   - delete
 - apiGroups:

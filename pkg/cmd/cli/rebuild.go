@@ -28,6 +28,7 @@ func newRebuildCommand() *cobra.Command {
 		Use:   "rebuild [CLUSTER] MEMBER",
 		Short: "Delete a member's volume, and clone the primary onto a new one",
 		Long: "Delete a member's volume, and clone the primary onto a new one, of the size and class in the spec.\n" +
+			"A volume for WAL is replaced with it.\n" +
 			"That also moves the member off a dead node. The primary hands over first, which empties unlogged tables.",
 		Args: cobra.RangeArgs(1, 2),
 		RunE: o.withTimeout(func(ctx context.Context, command *cobra.Command, args []string) error {

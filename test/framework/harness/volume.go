@@ -74,6 +74,7 @@ func (c *Cluster) RollBackVolume(pod *corev1.Pod) Fault {
 			}
 			c.AwaitHealthy()
 			current := c.Pod(pod.Name)
+			current.Spec.Volumes = pod.Spec.Volumes // the caller may have chosen one of them
 			if err := c.Freeze(current, All).Begin(); err != nil {
 				return err
 			}

@@ -44,7 +44,7 @@ type Member struct {
 	Name string `json:"name"`
 	// Slot is the replication slot that it streams from, if that is known.
 	Slot string `json:"-"`
-	// VolumeBytes is the size of its volume, if that is known.
+	// VolumeBytes is the size of the volume that holds its WAL, if that is known.
 	VolumeBytes int64 `json:"-"`
 	// Err says why there is no Reading. Both are nil until the first attempt has ended.
 	Err      error `json:"-"`

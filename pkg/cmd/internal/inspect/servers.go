@@ -64,8 +64,8 @@ func (s Source) clusterTarget(l *Look, wanted func(v1alpha1.MemberStatus) bool) 
 
 func (s Source) server(l *Look, m v1alpha1.MemberStatus) collect.Server {
 	server := collect.Server{Name: m.Name, Slot: l.slot(m.Name)}
-	if m.VolumeSize != nil {
-		server.VolumeBytes = m.VolumeSize.Value()
+	if size := cmp.Or(m.WALVolumeSize, m.VolumeSize); size != nil {
+		server.VolumeBytes = size.Value()
 	}
 	if !runs(m) {
 		server.Down = fmt.Errorf("it is in state %s", m.State)

@@ -62,6 +62,8 @@ type Member struct {
 	ReplayLagSeconds *activity.Seconds `json:"replayLagSeconds,omitempty"`
 	// DiskUsedPercent is rounded down to a multiple of 5.
 	DiskUsedPercent *int32 `json:"diskUsedPercent,omitempty"`
+	// WALDiskUsedPercent is the same for its volume for WAL, if it has one.
+	WALDiskUsedPercent *int32 `json:"walDiskUsedPercent,omitempty"`
 	// Unanswered is set if its agent was called and did not answer.
 	Unanswered bool `json:"unanswered,omitempty"`
 }
@@ -122,6 +124,9 @@ func (l *Look) member(status v1alpha1.MemberStatus, senders []activity.Sender) M
 	m := Member{MemberStatus: status, Unanswered: l.unanswered(status.Name)}
 	if report := l.Report(m.Name); report != nil && report.Disk.SizeBytes > 0 {
 		m.DiskUsedPercent = &report.Disk.UsedPercent
+		if report.WALDisk.SizeBytes > 0 {
+			m.WALDiskUsedPercent = &report.WALDisk.UsedPercent
+		}
 	}
 	own, primary := l.Answers[m.Name], l.Answers[l.Status.Primary]
 	if own != nil && own.Lag != nil && own.Lag.Connected {
@@ -301,22 +306,30 @@ func (m Member) row() []screen.Text {
 	} else if m.Outdated {
 		state.Words += ", to restart"
 	}
-	role, disk := screen.Plain.Of(string(m.Role)), screen.Text{}
+	role, disk := screen.Plain.Of(string(m.Role)), diskUse(m.VolumeSize, m.DiskUsedPercent)
 	if m.Role == v1alpha1.MemberRolePrimary {
 		role.Tone = screen.Strong
 	}
-	if m.VolumeSize != nil {
-		disk.Words = m.VolumeSize.String()
+	if wal := diskUse(m.WALVolumeSize, m.WALDiskUsedPercent); wal.Words != "" {
+		disk.Words, disk.Tone = disk.Words+", WAL "+wal.Words, cmp.Or(disk.Tone, wal.Tone)
 	}
-	if used := m.DiskUsedPercent; used != nil {
-		disk.Words = fmt.Sprintf("%d%% of %s", *used, cmp.Or(m.VolumeSize, &resource.Quantity{}))
+	return []screen.Text{screen.Plain.Of(m.Name), role, state, screen.Plain.Of(m.Node), screen.Plain.Of(m.Zone), m.lag(), disk}
+}
+
+// diskUse describes a volume, as far as it is known.
+func diskUse(size *resource.Quantity, used *int32) (disk screen.Text) {
+	if size != nil {
+		disk.Words = size.String()
+	}
+	if used != nil {
+		disk.Words = fmt.Sprintf("%d%% of %s", *used, cmp.Or(size, &resource.Quantity{}))
 		if *used == 0 {
 			disk.Words = "<5" + disk.Words[1:]
 		} else if *used >= 80 {
 			disk.Tone = screen.Bad
 		}
 	}
-	return []screen.Text{screen.Plain.Of(m.Name), role, state, screen.Plain.Of(m.Node), screen.Plain.Of(m.Zone), m.lag(), disk}
+	return disk
 }
 
 // lag is the replay lag, since that is what a reader on the standby sees.

@@ -243,10 +243,12 @@ func (s Source) memberCause(ctx context.Context, l *Look, m v1alpha1.MemberStatu
 			cause.Fix = "Resolve the error that PostgreSQL reports. If its data is damaged, " + l.wayToReplace(m.Name)
 		}
 	}
-	if claim := l.Claims[naming.Claim(m.Name)]; claim != nil && claim.Status.Phase != corev1.ClaimBound {
-		evidence, missing := s.claimEvidence(ctx, claim)
-		if cause.Evidence = append(cause.Evidence, evidence...); missing {
-			cause.Reason, cause.Failed = v1alpha1.ReasonStorageClassMissing, true
+	for _, name := range []string{naming.Claim(m.Name), naming.WALClaim(m.Name)} {
+		if claim := l.Claims[name]; claim != nil && claim.Status.Phase != corev1.ClaimBound {
+			evidence, missing := s.claimEvidence(ctx, claim)
+			if cause.Evidence = append(cause.Evidence, evidence...); missing {
+				cause.Reason, cause.Failed = v1alpha1.ReasonStorageClassMissing, true
+			}
 		}
 	}
 	return cause

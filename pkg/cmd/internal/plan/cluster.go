@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -38,7 +39,7 @@ func (p *Plan) newCluster(ctx context.Context, source inspect.Source, stored map
 		p.warn("%s.", refusal.Detail)
 	}
 	p.step(Create, "Create %s from %s, with %s each and durability %s.",
-		state.JoinNames(created.Members), created.Image.Name, &cluster.Spec.Storage.Size, resources.Durability(&cluster.Spec))
+		state.JoinNames(created.Members), created.Image.Name, describeVolumes(cluster.Spec.Storage), resources.Durability(&cluster.Spec))
 	switch spec := &cluster.Spec; {
 	case len(look.Claims) > 0:
 		p.step(Create, "Take back the data in %s that an earlier cluster of this name left.", screen.Count(len(look.Claims), "claim"))
@@ -53,6 +54,9 @@ func (p *Plan) newCluster(ctx context.Context, source inspect.Source, stored map
 		p.step(Create, "Check the source, and import its roles and databases.")
 	}
 	p.checkClass(ctx, source, cluster.Spec.Storage, false)
+	if wal := cluster.Spec.Storage.WAL; wal != nil {
+		p.checkClass(ctx, source, v1alpha1.Storage{StorageClassName: wal.StorageClassName}, false)
+	}
 	p.warnOfUnlistedRoles(cluster)
 	p.checkReferences(ctx, source, &cluster.Spec)
 	p.checkCA(ctx, source, string(cluster.Spec.TLS.CASecretName))
@@ -105,7 +109,7 @@ func (p *Plan) editCluster(ctx context.Context, source inspect.Source, live, edi
 		p.step(Promote, "Stop following the source, and take writes.")
 		p.warn("What the source commits afterwards never arrives. Stop its clients first: the promotion waits until it is idle.")
 	}
-	p.editStorage(ctx, source, look, next.Storage)
+	p.editStorage(ctx, source, look, next)
 
 	newImage, upgrades := before.Image.Name != after.Image.Name, change.To > 0
 	sameExtensions := p.editExtensionImages(was.ExtensionImages, next.ExtensionImages, newImage, upgrades)
@@ -232,7 +236,11 @@ func (p *Plan) roll(before rollout.Cluster, after *state.Plan, restarts restarts
 				p.step(Scale, "Switch over from %s to a member that stays. Writes pause, and sessions on the primary end.", m.Name)
 				handOver(m)
 			}
-			p.step(Scale, "Remove %s. Its claim, %s, is kept.", m.Name, naming.Claim(m.Name))
+			if after.Cluster.Spec.Storage.WAL == nil {
+				p.step(Scale, "Remove %s. Its claim, %s, is kept.", m.Name, naming.Claim(m.Name))
+			} else {
+				p.step(Scale, "Remove %s. Its claims, %s and %s, are kept.", m.Name, naming.Claim(m.Name), naming.WALClaim(m.Name))
+			}
 			c.Members = slices.Delete(c.Members, i, i+1)
 		case rollout.AwaitMember:
 			if m.Leaving {
@@ -263,20 +271,39 @@ func (p *Plan) warnOfRollout(look *inspect.Look, after *state.Plan) {
 	}
 }
 
-func (p *Plan) editStorage(ctx context.Context, source inspect.Source, look *inspect.Look, next v1alpha1.Storage) {
-	was := look.Cluster.Spec.Storage
-	switch next.Size.Cmp(was.Size) {
-	case 1:
-		p.step(Update, "Grow each volume to %s.", &next.Size)
-		if claim := look.Claims[naming.Claim(look.Status.Primary)]; claim != nil {
-			p.checkClass(ctx, source, v1alpha1.Storage{StorageClassName: claim.Spec.StorageClassName}, true)
-		}
-	case -1:
-		p.warn("Volumes never shrink. Only a new member, or one that you rebuild, gets %s.", &next.Size)
+// describeVolumes gives the sizes of a member's volumes.
+func describeVolumes(storage v1alpha1.Storage) string {
+	if storage.WAL == nil {
+		return storage.Size.String()
 	}
-	if !ptr.Equal(was.StorageClassName, next.StorageClassName) {
-		p.warn("Only new volumes get the new class. To move a member, run: howdah rebuild MEMBER")
-		p.checkClass(ctx, source, next, false)
+	return fmt.Sprintf("%s for data and %s for WAL", &storage.Size, &storage.WAL.Size)
+}
+
+func (p *Plan) editStorage(ctx context.Context, source inspect.Source, look *inspect.Look, spec *v1alpha1.PGClusterSpec) {
+	before, reclassed := resources.Volumes(&look.Cluster.Spec), ""
+	for _, next := range resources.Volumes(spec) {
+		was, existed := resources.VolumeOf(before, next.Role)
+		if !existed {
+			p.step(Update, "Give each member a volume of %s for WAL, to which it moves its WAL when it restarts.", &next.Size)
+			p.warn("Once a member has that volume, spec.storage.wal cannot be removed. " +
+				"By default, a replication slot may hold a third of it, and is invalidated beyond that.")
+			p.checkClass(ctx, source, next.Spec, false)
+			continue
+		}
+		switch next.Size.Cmp(was.Size) {
+		case 1:
+			p.step(Update, "Grow each %s to %s.", next.Noun(), &next.Size)
+			if claim := look.Claims[next.Role.ClaimName(look.Status.Primary)]; claim != nil {
+				p.checkClass(ctx, source, v1alpha1.Storage{StorageClassName: claim.Spec.StorageClassName}, true)
+			}
+		case -1:
+			p.warn("Volumes never shrink. Only a new member, or one that you rebuild, gets %s.", &next.Size)
+		}
+		if !ptr.Equal(was.Spec.StorageClassName, next.Spec.StorageClassName) && next.ClassField != reclassed {
+			reclassed = next.ClassField
+			p.warn("Only new volumes get the new class. To move a member, run: howdah rebuild MEMBER")
+			p.checkClass(ctx, source, next.Spec, false)
+		}
 	}
 }
 

@@ -52,12 +52,14 @@ func IsMemberOf(cluster string, pod *corev1.PodSpec) bool {
 }
 
 // Role grants every permission by name, so that an agent reaches only its own cluster's objects. Agents read only
-// their data claims.
-func Role(cluster string, members []string) *rbacv1.Role {
+// the members' claims.
+func Role(cluster string, members []string, volumes []Volume) *rbacv1.Role {
 	members = slices.Sorted(slices.Values(members))
 	var claims []string
 	for _, member := range members {
-		claims = append(claims, DataVolume.ClaimName(member))
+		for _, volume := range volumes {
+			claims = append(claims, volume.Role.ClaimName(member))
+		}
 	}
 	read := []string{"get", "list", "watch"}
 	rule := func(group, resource string, verbs []string, names ...string) rbacv1.PolicyRule {

@@ -75,9 +75,10 @@ func PodSpec(cluster *v1alpha1.PGCluster, in PodInputs, agentImage string) corev
 		ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: naming.PathReady, Port: intstr.FromInt32(naming.PortProbe)}},
 		PeriodSeconds: 1, TimeoutSeconds: 3, FailureThreshold: 2,
 	}
-	for _, volume := range Volumes(&cluster.Spec) {
-		postgres.VolumeMounts = append(postgres.VolumeMounts,
-			corev1.VolumeMount{Name: string(volume.Role), MountPath: volume.MountPath})
+	postgres.VolumeMounts = []corev1.VolumeMount{{Name: naming.VolumeData, MountPath: naming.DirVolume}}
+	if in.WALVolume {
+		postgres.Command = append(postgres.Command, walFlag)
+		postgres.VolumeMounts = append(postgres.VolumeMounts, corev1.VolumeMount{Name: naming.VolumeWAL, MountPath: naming.DirWAL})
 	}
 	postgres.VolumeMounts = slices.Concat(postgres.VolumeMounts, []corev1.VolumeMount{
 		{Name: "programs", MountPath: naming.DirPrograms, ReadOnly: true},

@@ -33,6 +33,9 @@ type PodInputs struct {
 
 	ExtensionImages []v1alpha1.ExtensionImage `json:"extensionImages,omitempty"`
 
+	// WALVolume is set if the pod has a volume for WAL.
+	WALVolume bool `json:"walVolume,omitempty"`
+
 	// ServiceAccountName is empty for the default account.
 	ServiceAccountName string `json:"serviceAccountName,omitempty"`
 	// AssignedIDs leaves the user and group IDs to the platform. It is not part of the revision, since it comes from no
@@ -67,6 +70,7 @@ func PodInputsFor(cluster *v1alpha1.PGCluster, rack v1alpha1.Rack, image string)
 		Scheduling: scheduling, PriorityClassName: pod.PriorityClassName, Env: pod.Env, EnvFrom: pod.EnvFrom,
 		VolumeMounts: pod.VolumeMounts, InitContainers: pod.InitContainers, Containers: pod.Containers, Volumes: pod.Volumes,
 		ExtensionImages:    cluster.Spec.ExtensionImages,
+		WALVolume:          cluster.Spec.Storage.WAL != nil,
 		ServiceAccountName: account,
 		restart:            health.Clip(cluster.Annotations[naming.AnnotationRestart], 256),
 	}.withRepositoryClaims(RepositoryClaims(cluster))

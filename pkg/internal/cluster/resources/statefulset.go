@@ -33,8 +33,10 @@ type Rack struct {
 // StatefulSet builds a rack's StatefulSet.
 func StatefulSet(cluster *v1alpha1.PGCluster, r Rack) *appsv1.StatefulSet {
 	selector := naming.RackLabels(cluster.Name, r.Name)
+	podSpec := PodSpec(cluster, r.Next, r.AgentImage)
+	volumes := VolumesIn(&podSpec, r.Volumes)
 	var claims []corev1.PersistentVolumeClaim
-	for _, volume := range r.Volumes {
+	for _, volume := range volumes {
 		claim := volume.ClaimTemplate()
 		claim.Labels = selector
 		claims = append(claims, claim)
@@ -60,7 +62,7 @@ func StatefulSet(cluster *v1alpha1.PGCluster, r Rack) *appsv1.StatefulSet {
 	set := &appsv1.StatefulSet{
 		ObjectMeta: metav1.ObjectMeta{Name: naming.StatefulSet(cluster.Name, r.Name), Annotations: map[string]string{
 			naming.AnnotationResolvedImage: r.ResolvedImage,
-			naming.AnnotationStorage:       StorageRevision(r.Volumes),
+			naming.AnnotationStorage:       StorageRevision(volumes),
 			naming.AnnotationPodShapes:     string(historyText),
 		}},
 		Spec: appsv1.StatefulSetSpec{
@@ -73,7 +75,7 @@ func StatefulSet(cluster *v1alpha1.PGCluster, r Rack) *appsv1.StatefulSet {
 				WhenDeleted: appsv1.RetainPersistentVolumeClaimRetentionPolicyType,
 				WhenScaled:  appsv1.RetainPersistentVolumeClaimRetentionPolicyType,
 			},
-			Template:             corev1.PodTemplateSpec{ObjectMeta: pod, Spec: PodSpec(cluster, r.Next, r.AgentImage)},
+			Template:             corev1.PodTemplateSpec{ObjectMeta: pod, Spec: podSpec},
 			VolumeClaimTemplates: claims,
 		},
 	}

@@ -21,11 +21,14 @@ const maxTaskSeconds = 24 * 60 * 60
 func DrillPod(cluster *v1alpha1.PGCluster, member *corev1.PodSpec, volumes []Volume, archive string,
 	due time.Time) *corev1.Pod {
 	command := []string{program, "drill", "--namespace=" + cluster.Namespace, "--cluster=" + cluster.Name, "--archive=" + archive}
+	if MountsWAL(member) {
+		command = append(command, walFlag)
+	}
 	pod := taskPod(cluster, member, naming.ComponentDrill, command, &corev1.SecretProjection{
 		LocalObjectReference: corev1.LocalObjectReference{Name: naming.BackupSecret(cluster.Name)},
 	})
 	pod.Name = naming.DrillPod(cluster.Name, due)
-	for _, volume := range volumes {
+	for _, volume := range VolumesIn(member, volumes) {
 		scratch := &corev1.PersistentVolumeClaimTemplate{Spec: volume.ClaimTemplate().Spec}
 		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: string(volume.Role), VolumeSource: corev1.VolumeSource{
 			Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: scratch},

@@ -1,6 +1,7 @@
 package resources
 
 import (
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,25 +16,77 @@ import (
 // VolumeRole is what a member uses a volume for. It is also the name of the volume's claim template.
 type VolumeRole string
 
-// DataVolume holds PostgreSQL's data directory.
-const DataVolume VolumeRole = naming.VolumeData
+const (
+	// DataVolume holds PostgreSQL's data directory.
+	DataVolume VolumeRole = naming.VolumeData
+	// WALVolume holds its pg_wal, if the spec asks for that.
+	WALVolume VolumeRole = naming.VolumeWAL
+)
 
 // ClaimName is the name that a StatefulSet gives to a member's claim of this role.
 func (r VolumeRole) ClaimName(member string) string { return string(r) + "-" + member }
 
-// Volume is a persistent volume that every member has.
+// Volume is a persistent volume that every member should have.
 type Volume struct {
-	Role      VolumeRole
-	MountPath string
-	// Spec is the part of the cluster's spec that configures the volume.
-	Spec v1alpha1.Storage
+	Role VolumeRole
+	// Spec is the part of the cluster's spec that configures the volume. Field is its path, and ClassField that of the
+	// field which gives it its StorageClass.
+	Spec              v1alpha1.Storage
+	Field, ClassField string
 	// Size is what its claims should request: Spec.Size, or more once the volumes have grown automatically.
 	Size resource.Quantity
 }
 
 // Volumes lists the volumes that a spec gives each member. The data volume is first.
 func Volumes(spec *v1alpha1.PGClusterSpec) []Volume {
-	return []Volume{{Role: DataVolume, MountPath: naming.DirVolume, Spec: spec.Storage, Size: spec.Storage.Size}}
+	data := Volume{
+		Role: DataVolume, Spec: spec.Storage, Size: spec.Storage.Size, Field: "spec.storage", ClassField: "spec.storage.storageClassName",
+	}
+	given := spec.Storage.WAL
+	if given == nil {
+		return []Volume{data}
+	}
+	wal := Volume{
+		Role: WALVolume, Size: given.Size, Field: "spec.storage.wal", ClassField: "spec.storage.wal.storageClassName",
+		Spec: v1alpha1.Storage{Size: given.Size, MaxSize: given.MaxSize, StorageClassName: given.StorageClassName},
+	}
+	if given.StorageClassName == nil {
+		wal.Spec.StorageClassName, wal.ClassField = data.Spec.StorageClassName, data.ClassField
+	}
+	return []Volume{data, wal}
+}
+
+// VolumeOf finds the volume that has a role.
+func VolumeOf(volumes []Volume, role VolumeRole) (_ Volume, found bool) {
+	for _, v := range volumes {
+		if v.Role == role {
+			return v, true
+		}
+	}
+	return Volume{}, false
+}
+
+// VolumesIn leaves out the volume for WAL if a member's pod, or its template, does not have that yet.
+func VolumesIn(pod *corev1.PodSpec, volumes []Volume) []Volume {
+	return slices.DeleteFunc(slices.Clone(volumes), func(v Volume) bool { return v.Role == WALVolume && !MountsWAL(pod) })
+}
+
+// walFlag tells the agent where its volume for WAL is.
+const walFlag = "--wal-dir=" + naming.DirWAL
+
+// MountsWAL reports whether a member's pod, or its template, has a volume for WAL.
+func MountsWAL(pod *corev1.PodSpec) bool {
+	return slices.ContainsFunc(pod.Containers, func(c corev1.Container) bool {
+		return c.Name == naming.ContainerPostgres && slices.Contains(c.Command, walFlag)
+	})
+}
+
+// Noun is what messages call the volume.
+func (v Volume) Noun() string {
+	if v.Role == WALVolume {
+		return "volume for WAL"
+	}
+	return "volume"
 }
 
 // Grown reports whether the volume has grown automatically beyond the size in the spec.

@@ -50,6 +50,9 @@ func ChangeOf(live *v1alpha1.PGCluster, next *v1alpha1.PGClusterSpec) Change {
 		return refuse("bootstrap", "import cannot be added, nor its databases changed, once the cluster has been created")
 	case next.Bootstrap.Import == nil && live.Spec.Bootstrap.Import != nil && (!hasData || isImporting(live.Status.Bootstrap)):
 		return refuse("bootstrap", "import cannot be removed before it is complete. To end it, set import.follow to false")
+	case next.Storage.WAL == nil && live.Spec.Storage.WAL != nil &&
+		slices.ContainsFunc(live.Status.Members, func(m v1alpha1.MemberStatus) bool { return m.WALVolumeSize != nil }):
+		return refuse("storage.wal", "cannot be removed once a member has a volume for WAL")
 	case wanted < min(was, data) && (next.Standby == nil || hasData):
 		return refuse("version", "cannot be lowered: the data is of PostgreSQL %d", data)
 	case wanted != was && upgrade != nil && upgrade.Phase == v1alpha1.UpgradeUpgrading:

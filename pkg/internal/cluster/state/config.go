@@ -74,6 +74,9 @@ func (p *Plan) AgentConfig(keys *resources.Keys, settings agentapi.Settings, sou
 	config.Superuser, config.Aliases = p.Catalog.AgentSuperuser(keys), resources.AgentAliases(p.Cluster, aliases)
 	initdb, invalid := validation.Initdb(spec)
 	config.Initdb, config.MayInitialize = initdb, config.MayInitialize && len(invalid) == 0
+	if wal, ok := resources.VolumeOf(p.Volumes, resources.WALVolume); ok {
+		config.WALVolumeBytes = wal.Size.Value()
+	}
 	nodes := p.SharedNodes()
 	for _, m := range p.Where(p.Configured) {
 		config.Members = append(config.Members, agentapi.Member{Name: m.Name, Zone: m.Zone, Node: nodes[m.Name]})

@@ -63,7 +63,7 @@ func (m *Member) PodProblem(found Findings) health.Problem {
 		return health.Waiting(v1alpha1.ReasonPodMissing, "Pod %s has not been created yet", m.Name)
 	case found.MissingClass != "":
 		return health.Failure(v1alpha1.ReasonStorageClassMissing, "Pod %s cannot be scheduled: its volume claim asks for "+
-			"StorageClass %s, which does not exist. Create it, or change spec.storage.storageClassName", m.Name, found.MissingClass)
+			"StorageClass %s, which does not exist. Create it, or change %s", m.Name, found.MissingClass, m.pendingVolume().ClassField)
 	case warning != nil && m.PendingClaim() != nil:
 		return health.Failure(v1alpha1.ReasonVolumeUnavailable, "Pod %s has no volume. Claim %s reports %s: %s",
 			m.Name, m.PendingClaim().Name, warning.Reason, health.Clip(warning.Message, 1024))

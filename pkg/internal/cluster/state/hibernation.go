@@ -7,7 +7,7 @@ import "github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 func (b *builder) hibernate() {
 	primary := b.Primary
 	begun := b.Any(func(m *Member) bool {
-		return m.Wanted && (m.Rack.setReplicas() <= m.ordinal() || m.Rack.Set.Spec.Ordinals != nil)
+		return m.Wanted && (m.Rack.setReplicas() <= m.Ordinal() || m.Rack.Set.Spec.Ordinals != nil)
 	})
 	behind := !begun && primary != nil && b.Leads(primary) && primary.Report.ArchivingBehind()
 	timedOut := b.track(archiveBehind, "", behind)
@@ -40,7 +40,7 @@ func (b *builder) runOnly(m *Member) {
 		r.Replicas = 0
 	}
 	if m != nil {
-		m.Rack.FirstOrdinal, m.Rack.Replicas = m.ordinal(), 1
+		m.Rack.FirstOrdinal, m.Rack.Replicas = m.Ordinal(), 1
 	}
 }
 

@@ -85,9 +85,7 @@ const (
 func (b *builder) observeMember(m *Member, account *corev1.ServiceAccount) {
 	m.Pod, m.Listed = b.pods[m.Name], b.lists(m.Name)
 	m.Voter = m.Listed
-	for i := range b.Volumes {
-		m.Volumes = append(m.Volumes, Volume{&b.Volumes[i], b.claims[b.Volumes[i].Role.ClaimName(m.Name)]})
-	}
+	b.observeVolumes(m)
 	for _, last := range b.Cluster.Status.Members {
 		if last.Name == m.Name {
 			m.LastStatus = last
@@ -198,8 +196,8 @@ func (m *Member) HadProblem(reason string) bool {
 	return m.LastStatus.Problem != nil && m.LastStatus.Problem.Reason == reason
 }
 
-// ordinal is one digit, as naming.ParseMember has made sure.
-func (m *Member) ordinal() int32 { return int32(m.Name[len(m.Name)-1] - '0') }
+// Ordinal is one digit, as naming.ParseMember has made sure.
+func (m *Member) Ordinal() int32 { return int32(m.Name[len(m.Name)-1] - '0') }
 
 // InTerm reports whether a member is a live voter that knows of the record's term.
 func (s *State) InTerm(m *Member) bool {

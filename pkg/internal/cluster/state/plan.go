@@ -42,7 +42,7 @@ func NewPlan(s *State, evidence Evidence) *Plan {
 	stray := maps.Clone(s.claims)
 	maps.DeleteFunc(stray, func(_ string, claim *corev1.PersistentVolumeClaim) bool { return neverBound(claim) })
 	for _, m := range s.Where(p.Configured) {
-		for _, v := range m.Volumes {
+		for _, v := range s.Volumes {
 			delete(stray, v.Role.ClaimName(m.Name))
 		}
 	}
@@ -90,7 +90,7 @@ func (p *Plan) rolloutMember(m *Member, restart PendingRestart) rollout.Member {
 	}
 	if !m.Wanted {
 		member.Voter = m.Listed // the record has to drop it, even if it has lost its volume
-		member.Departing = m.ordinal() >= r.Replicas && m.MayStillRun
+		member.Departing = m.Ordinal() >= r.Replicas && m.MayStillRun
 	}
 	if r.Set == nil {
 		return member
@@ -146,6 +146,13 @@ func (p *Plan) RestartCause(m *Member) string {
 
 // NextInputs returns what a rack's next pod should be built from.
 func (p *Plan) NextInputs(r *Rack) resources.PodInputs {
+	next := p.modelInputs(r)
+	// Any member may have moved its WAL, and could not start without it. So a rack never goes back, unless the spec does.
+	next.WALVolume = r.Inputs.WALVolume && (next.WALVolume || r.hasWALVolumes())
+	return next
+}
+
+func (p *Plan) modelInputs(r *Rack) resources.PodInputs {
 	// A rack that holds no data has nothing to lose by trying the spec.
 	holdsData := p.SystemID != "" && p.Any(func(m *Member) bool { return m.Rack.Name == r.Name && (m.Pod != nil || m.Listed) })
 	template := rollout.TemplateOf(p.Rollout, p.Step, r.Name)

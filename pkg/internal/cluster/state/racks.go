@@ -147,7 +147,7 @@ func (b *builder) scaleRacks() {
 // last, has the highest ordinal.
 func (b *builder) shrinkOneAtATime() {
 	oneIsGoing := b.Any(func(m *Member) bool {
-		return !m.Wanted && m.MayStillRun && (m.Terminating() || m.ordinal() >= m.Rack.setReplicas())
+		return !m.Wanted && m.MayStillRun && (m.Terminating() || m.Ordinal() >= m.Rack.setReplicas())
 	})
 	for _, r := range b.Racks {
 		for ordinal := r.setReplicas() - 1; ordinal >= r.Replicas; ordinal-- {

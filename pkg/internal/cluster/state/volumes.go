@@ -39,8 +39,11 @@ func (m *Member) Data() Volume { return m.Volumes[0] }
 
 // Disk returns what the member's agent last reported of a volume's file system.
 func (m *Member) Disk(v Volume) agentapi.DiskReport {
-	if m.Report == nil || v.Role != resources.DataVolume {
+	switch {
+	case m.Report == nil:
 		return agentapi.DiskReport{}
+	case v.Role == resources.WALVolume:
+		return m.Report.WALDisk
 	}
 	return m.Report.Disk
 }
@@ -51,13 +54,15 @@ func (m *Member) NearlyFull(v Volume) bool {
 }
 
 // PendingClaim returns the first of the member's claims that waits for a volume, or nil.
-func (m *Member) PendingClaim() *corev1.PersistentVolumeClaim {
+func (m *Member) PendingClaim() *corev1.PersistentVolumeClaim { return m.pendingVolume().Claim }
+
+func (m *Member) pendingVolume() Volume {
 	for _, v := range m.Volumes {
 		if v.Claim != nil && v.Claim.Status.Phase == corev1.ClaimPending {
-			return v.Claim
+			return v
 		}
 	}
-	return nil
+	return Volume{Volume: m.Data().Volume}
 }
 
 // NeverBound reports whether the claim exists, and is sure to hold no data.

@@ -49,7 +49,11 @@ func memberStatus(p *state.Plan, m *state.Member, volumes []state.Volume) v1alph
 	}
 	status.Warnings = append(status.Warnings, environmentWarnings(p.State, m)...)
 	for _, v := range volumes {
-		if v.Role == resources.DataVolume && v.Claim != nil && !v.Claim.Status.Capacity.Storage().IsZero() {
+		switch {
+		case v.Claim == nil || v.Claim.Status.Capacity.Storage().IsZero():
+		case v.Role == resources.WALVolume:
+			status.WALVolumeSize = v.Claim.Status.Capacity.Storage()
+		default:
 			status.VolumeSize = v.Claim.Status.Capacity.Storage()
 		}
 		status.Warnings = append(status.Warnings, volumeWarnings(m, v)...)

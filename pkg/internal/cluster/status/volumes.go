@@ -18,13 +18,13 @@ import (
 
 // ClassProblem reports a bound claim whose StorageClass is not the spec's.
 func ClassProblem(m *state.Member, v state.Volume) health.Problem {
-	if !m.Wanted || v.MatchesClass(v.Claim) || state.RebuildRequested(v.Claim) {
+	if !m.Wanted || v.MatchesClass(v.Claim) || state.RebuildRequested(m.Data().Claim) {
 		return health.Problem{}
 	}
 	return health.Failure(v1alpha1.ReasonVolumeDiffers,
 		"Claim %s has StorageClass %q, not %q, and a claim cannot change its class. "+
-			"Revert spec.storage.storageClassName, or run: howdah rebuild %s -n %s",
-		v.Claim.Name, ptr.Deref(v.Claim.Spec.StorageClassName, ""), *v.Spec.StorageClassName, m.Name, v.Claim.Namespace)
+			"Revert %s, or run: howdah rebuild %s -n %s",
+		v.Claim.Name, ptr.Deref(v.Claim.Spec.StorageClassName, ""), *v.Spec.StorageClassName, v.ClassField, m.Name, v.Claim.Namespace)
 }
 
 // GrowthProblem says why a bound claim has less than the spec asks for.
@@ -59,17 +59,17 @@ func volumeWarnings(m *state.Member, v state.Volume) (warnings []v1alpha1.Proble
 	request, capacity := resources.ClaimSizes(v.Claim)
 	if request.Cmp(v.Size) > 0 {
 		warnings = append(warnings, v1alpha1.Problem{Reason: v1alpha1.ReasonVolumeCannotShrink, Message: fmt.Sprintf(
-			"claim %s asks for %s, which is more than %s, and volumes never shrink. Raise spec.storage.size to that, or "+
-				"get a smaller volume with: howdah rebuild %s -n %s", v.Claim.Name, &request, &v.Size, m.Name, v.Claim.Namespace)})
+			"claim %s asks for %s, which is more than %s, and volumes never shrink. Raise %s.size to that, or "+
+				"get a smaller volume with: howdah rebuild %s -n %s", v.Claim.Name, &request, &v.Size, v.Field, m.Name, v.Claim.Namespace)})
 	}
 	cannotGrow := v.Spec.MaxSize == nil || capacity.Cmp(*v.Spec.MaxSize) >= 0
 	if cannotGrow && m.NearlyFull(v) && !m.Disk(v).Full {
-		remedy := "Raise spec.storage.size, or set spec.storage.maxSize"
+		remedy := fmt.Sprintf("Raise %s.size, or set %[1]s.maxSize", v.Field)
 		if v.Spec.MaxSize != nil {
-			remedy = "Raise spec.storage.maxSize"
+			remedy = "Raise " + v.Field + ".maxSize"
 		}
 		warnings = append(warnings, v1alpha1.Problem{Reason: v1alpha1.ReasonVolumeNearlyFull, Message: fmt.Sprintf(
-			"its volume of %s is %d%% full or more. %s", &capacity, state.GrowAtPercent, remedy)})
+			"its %s of %s is %d%% full or more. %s", v.Noun(), &capacity, state.GrowAtPercent, remedy)})
 	}
 	return warnings
 }

@@ -38,7 +38,7 @@ func Pod(cluster *v1alpha1.PGCluster) field.ErrorList {
 
 	// With a memory limit, the pod has every environment variable that Howdah can set.
 	limits := corev1.ResourceList{corev1.ResourceMemory: *resource.NewQuantity(1, resource.BinarySI)}
-	own := resources.PodSpec(cluster, resources.PodInputs{Limits: limits}, "")
+	own := resources.PodSpec(cluster, resources.PodInputs{Limits: limits, WALVolume: cluster.Spec.Storage.WAL != nil}, "")
 	postgres := own.Containers[0]
 	checkReserved := func(child string, used, reserved []string) {
 		for _, name := range used {

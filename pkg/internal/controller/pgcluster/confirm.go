@@ -48,6 +48,13 @@ func confirmOthers(ctx context.Context, s *state.State, m *state.Member, w workl
 
 // confirmReplacement also checks that the StatefulSet, which will replace m's pod, has not been edited.
 func confirmReplacement(ctx context.Context, s *state.State, m *state.Member, set *appsv1.StatefulSet, w workload) error {
+	if err := confirmStatefulSet(ctx, set, w); err != nil {
+		return err
+	}
+	return confirmOthers(ctx, s, m, w)
+}
+
+func confirmStatefulSet(ctx context.Context, set *appsv1.StatefulSet, w workload) error {
 	live, err := w.statefulSets.Live(ctx, set.Name)
 	if err != nil {
 		return err
@@ -55,7 +62,7 @@ func confirmReplacement(ctx context.Context, s *state.State, m *state.Member, se
 	if live == nil || live.UID != set.UID || live.Generation != set.Generation {
 		return fmt.Errorf("StatefulSet %s has changed: %w", set.Name, health.ErrStale)
 	}
-	return confirmOthers(ctx, s, m, w)
+	return nil
 }
 
 func confirmPod(ctx context.Context, pod *corev1.Pod, pods podSet) error {

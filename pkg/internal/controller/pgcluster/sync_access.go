@@ -24,7 +24,7 @@ func syncAccess(ctx context.Context, s *state.State, a access, report *health.Re
 		}
 	}
 	return errors.Join(append(errs,
-		a.roles.Apply(ctx, resources.Role(s.Cluster.Name, state.Names(s.Members))),
+		a.roles.Apply(ctx, resources.Role(s.Cluster.Name, state.Names(s.Members), s.Volumes)),
 		a.bindings.Apply(ctx, resources.RoleBinding(s.Cluster, granted)),
 		// Neither of Howdah's accounts is ever deleted: that would revoke the token of a pod that the cache lacks.
 		a.accounts.Prune(ctx, set.Default, set.Undotted), a.roles.Prune(ctx, set.Default), a.bindings.Prune(ctx, set.Default),

@@ -29,6 +29,11 @@ func (c *Controller) syncPods(ctx context.Context, racks syncedRacks, claims sta
 			errs = append(errs, c.deletePod(ctx, cluster, m.Pod, w.pods, "it never started, and a new pod may"))
 		}
 	}
+	for _, r := range plan.Racks {
+		if plan.BlocksStatefulSet(r) && !racks.releasing.Has(r.Name) {
+			errs = append(errs, c.actForStatefulSet(ctx, plan.State, r, w))
+		}
+	}
 	if m := plan.NextRevoked(); m != nil && !cluster.Spec.Hibernated {
 		set := racks.upToDate[m.Rack.Name]
 		if set != nil && hasAccount(plan.State, accounts, set.Spec.Template.Spec.ServiceAccountName) {

@@ -35,7 +35,8 @@ type syncedRacks struct {
 // hasStorage reports whether a member's StatefulSet would now create the planned claims.
 func (r syncedRacks) hasStorage(m *state.Member) bool {
 	set := r.upToDate[m.Rack.Name]
-	return set != nil && set.Annotations[naming.AnnotationStorage] == resources.StorageRevision(r.plan.Volumes)
+	return set != nil &&
+		set.Annotations[naming.AnnotationStorage] == resources.StorageRevision(resources.VolumesIn(&set.Spec.Template.Spec, r.plan.Volumes))
 }
 
 // syncRacks applies the StatefulSets. missing names an object that must exist before a new one is created, if any.
@@ -47,7 +48,7 @@ func (c *Controller) syncRacks(ctx context.Context, plan *state.Plan, w workload
 			return result, waiting, err
 		}
 	}
-	unmountable := c.checkRepositoryClaims(ctx, plan, report)
+	unmountable := errors.Join(c.checkRepositoryClaims(ctx, plan, report), c.checkWALClass(ctx, plan, report))
 	refused := errors.Join(unmountable, c.dryRunLaterRacks(ctx, plan))
 	if refused != nil {
 		plan = plan.WithInvalidSpec()
@@ -130,6 +131,10 @@ func (c *Controller) applyStatefulSet(ctx context.Context, s *state.State, r *st
 		}
 		if !released {
 			want.Annotations[storage] = have.Annotations[storage]
+			if len(want.Spec.VolumeClaimTemplates) != len(have.Spec.VolumeClaimTemplates) { // its pods must fit its claims
+				want.Spec.Template = *have.Spec.Template.DeepCopy()
+				want.Annotations[naming.AnnotationPodShapes] = have.Annotations[naming.AnnotationPodShapes]
+			}
 			releasing, waiting = true, health.Waiting(v1alpha1.ReasonWaitingForObject,
 				"StatefulSet %s must release its pods, so that it can be replaced for the new spec.storage. No pod restarts", want.Name)
 			break

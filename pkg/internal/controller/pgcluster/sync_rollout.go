@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,6 +15,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/rollout"
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/state"
 	"github.com/howdah-operator/howdah/pkg/internal/health"
+	"github.com/howdah-operator/howdah/pkg/internal/naming"
 )
 
 // syncRollout takes the planned step of the rollout. Package status says what the rollout waits for.
@@ -50,8 +52,8 @@ func (c *Controller) restart(ctx context.Context, racks syncedRacks, m *state.Me
 	return c.deletePod(ctx, plan.Cluster, m.Pod, w.pods, plan.RestartCause(m))
 }
 
-// rebuild gives a member a new data volume. It deletes the claim before the pod: the claim then waits for the pod to
-// go, and no new pod can use it in the meantime.
+// rebuild gives a member new volumes. It deletes the claims before the pod: they then wait for the pod to go, and no
+// new pod can use them in the meantime. The data claim is the last, since it holds the request.
 func (c *Controller) rebuild(ctx context.Context, racks syncedRacks, m *state.Member, w workload, claims claimSet) error {
 	s, data := racks.plan.State, m.Data()
 	claim, err := claims.Live(ctx, data.Claim.Name)
@@ -63,19 +65,18 @@ func (c *Controller) rebuild(ctx context.Context, racks syncedRacks, m *state.Me
 		if m.Unreachable && m.PodReady() || !racks.hasStorage(m) {
 			return nil
 		}
-		if class := ptr.Deref(data.Spec.StorageClassName, ""); !data.MatchesClass(data.Claim) && c.classIsMissing(ctx, class) {
-			return health.Blocked(v1alpha1.ReasonRebuildRefused,
-				"Member %s keeps its volume, because StorageClass %s does not exist. "+
-					"Correct spec.storage.storageClassName", m.Name, class)
+		for _, v := range m.Volumes {
+			if class := ptr.Deref(v.Spec.StorageClassName, ""); v.Claim != nil && !v.MatchesClass(v.Claim) && c.classIsMissing(ctx, class) {
+				return health.Blocked(v1alpha1.ReasonRebuildRefused,
+					"Member %s keeps its volume, because StorageClass %s does not exist. Correct %s", m.Name, class, v.ClassField)
+			}
 		}
 		if err := confirmReplacement(ctx, s, m, racks.upToDate[m.Rack.Name], w); err != nil {
 			return err
 		}
-		if err := claims.Delete(ctx, claim); err != nil {
+		if err := c.deleteClaims(ctx, s, m, claim, claims); err != nil {
 			return err
 		}
-		c.events.Eventf(s.Cluster, corev1.EventTypeNormal, v1alpha1.ReasonRebuilding, "Deleted claim %s, as was asked for",
-			claim.Name)
 	}
 
 	// A dead node never confirms that a pod has gone, so such a pod is deleted by force. If the member does still run,
@@ -92,6 +93,23 @@ func (c *Controller) rebuild(ctx context.Context, racks syncedRacks, m *state.Me
 	options.Preconditions = &metav1.Preconditions{UID: &m.Pod.UID}
 	if err := c.clients.Core.Pods(m.Pod.Namespace).Delete(ctx, m.Name, options); err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("deleting Pod %s: %w", m.Name, err)
+	}
+	return nil
+}
+
+func (c *Controller) deleteClaims(ctx context.Context, s *state.State, m *state.Member, data *corev1.PersistentVolumeClaim,
+	claims claimSet,
+) error {
+	doomed := []*corev1.PersistentVolumeClaim{data}
+	if wal := claims.Items[naming.WALClaim(m.Name)]; wal != nil && wal.DeletionTimestamp == nil {
+		doomed = slices.Insert(doomed, 0, wal)
+	}
+	for _, claim := range doomed {
+		if err := claims.Delete(ctx, claim); err != nil {
+			return err
+		}
+		c.events.Eventf(s.Cluster, corev1.EventTypeNormal, v1alpha1.ReasonRebuilding, "Deleted claim %s, as was asked for",
+			claim.Name)
 	}
 	return nil
 }

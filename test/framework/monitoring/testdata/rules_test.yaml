@@ -193,6 +193,13 @@ tests:
       - {series: 'howdah_volume_size_bytes{job="howdah-member", namespace="team", pgcluster="shop", pod="shop-2"}', values: 1000x90}
       - {series: 'howdah_volume_available_bytes{job="howdah-member", namespace="team", pgcluster="shop", pod="shop-3"}', values: 300x90}
       - {series: 'howdah_volume_size_bytes{job="howdah-member", namespace="team", pgcluster="shop", pod="shop-3"}', values: 1000x90}
+      # This volume for WAL fills up to its limits, which says nothing of the one for data.
+      - {series: 'howdah_volume_available_bytes{job="howdah-member", namespace="team", pgcluster="shop", pod="shop-3", volume="wal"}', values: 900-10x60}
+      - {series: 'howdah_volume_size_bytes{job="howdah-member", namespace="team", pgcluster="shop", pod="shop-3", volume="wal"}', values: 1000x90}
+      - {series: 'howdah_volume_available_bytes{job="howdah-member", namespace="team", pgcluster="shop", pod="shop-4"}', values: 900x90}
+      - {series: 'howdah_volume_size_bytes{job="howdah-member", namespace="team", pgcluster="shop", pod="shop-4"}', values: 1000x90}
+      - {series: 'howdah_volume_available_bytes{job="howdah-member", namespace="team", pgcluster="shop", pod="shop-4", volume="wal"}', values: 10x90}
+      - {series: 'howdah_volume_size_bytes{job="howdah-member", namespace="team", pgcluster="shop", pod="shop-4", volume="wal"}', values: 100x90}
     promql_expr_test:
       - eval_time: 1m
         expr: ALERTS{alertstate="firing"}
@@ -205,6 +212,7 @@ tests:
           - {value: 1, labels: 'ALERTS{alertname="HowdahVolumeFilling", alertstate="firing", severity="warning", namespace="team", pgcluster="shop", pod="shop-0"}'}
           - {value: 1, labels: 'ALERTS{alertname="HowdahVolumeFilling", alertstate="firing", severity="warning", namespace="team", pgcluster="shop", pod="shop-1"}'}
           - {value: 1, labels: 'ALERTS{alertname="HowdahVolumeFilling", alertstate="firing", severity="warning", namespace="team", pgcluster="shop", pod="shop-2"}'}
+          - {value: 1, labels: 'ALERTS{alertname="HowdahVolumeFilling", alertstate="firing", severity="warning", namespace="team", pgcluster="shop", pod="shop-4"}'}
 
   - name: sessions
     interval: 1m
