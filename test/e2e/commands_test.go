@@ -197,3 +197,30 @@ spec:
 		`"SELECT count(*), current_setting('work_mem'), (SELECT rolcreatedb FROM pg_roles WHERE rolname = user) FROM pages"`, `^0\|9MB\|t$`)
 	u.run(0, `psql "$(kubectl get secret shop-superuser -o jsonpath={.data.fqdn-uri} | base64 -d)?dbname=wiki" -Atc "SELECT user"`, `^postgres$`)
 }
+
+func TestConvertedPreparedDatabaseKeepsItsRoles(t *testing.T) {
+	t.Parallel()
+	c := harness.Open(t).Prepare()
+	u := newUser(t, c)
+	c.Must(os.WriteFile(filepath.Join(u.dir, "old.yaml"), []byte(`
+apiVersion: acid.zalan.do/v1
+kind: postgresql
+metadata: {name: shop}
+spec:
+  postgresql: {version: "17"}
+  volume: {size: 1Gi}
+  patroni: {initdb: {locale: C}}
+  preparedDatabases:
+    ledger: {defaultUsers: true, extensions: {citext: history}, schemas: {history: {defaultUsers: true}}}
+`), 0o600))
+	u.run(0, `howdah convert -f old.yaml | kubectl apply -f -`)
+	u.await(0, `howdah why shop`)
+	as := func(role, sql string) string {
+		return `PGPASSWORD=$(kubectl get secret ` + strings.ReplaceAll(role, "_", "-") + `.shop.credentials.postgresql.acid.zalan.do ` +
+			`-o jsonpath={.data.password} | base64 -d) psql -h shop.` + c.Namespace + `.svc -U ` + role + ` ledger -Atc "` + sql + `"`
+	}
+	u.await(0, as("ledger_history_owner_user", "CREATE TABLE entries (text citext)"))
+	u.run(0, as("ledger_history_writer_user", "INSERT INTO entries VALUES ('a')"))
+	u.run(0, as("ledger_reader_user", "SELECT count(*) FROM history.entries WHERE text = 'A'"), `^1$`)
+	u.run(1, as("ledger_history_reader_user", "DELETE FROM entries"), `permission denied`)
+}

@@ -74,6 +74,17 @@ func CheckParameter(name, value string) error {
 	return errors.New(message)
 }
 
+// NearestAllowed returns the bound of a parameter that a number lies beyond. It is empty for any other value, and for a
+// zero that switches off what cannot be switched off.
+func NearestAllowed(name, value string) string {
+	p, known := parameters()[name]
+	n, err := strconv.ParseFloat(value, 64)
+	if known && err == nil && n > 0 && (n < p.least || n > p.most) {
+		return strconv.FormatFloat(min(max(n, p.least), p.most), 'f', -1, 64)
+	}
+	return ""
+}
+
 func refusal(name string) error {
 	switch name {
 	case "pool_mode":

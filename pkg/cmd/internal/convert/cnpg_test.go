@@ -53,8 +53,8 @@ func TestCloudNativePGKeepsNamesAndDefaults(t *testing.T) {
 			result: []string{"passwordSecretName: shop-app secretAliases: - name: shop-app", "!-credentials"},
 		},
 		"postgres": {
-			spec: "enableSuperuserAccess: true", whole: true,
-			result: []string{"superuser: passwordSecretName: shop-superuser secretAliases: - name: shop-superuser"},
+			spec: "enableSuperuserAccess: true, postgresql: {pg_hba: [hostssl all postgres 10.0.0.0/8 scram-sha-256]}", whole: true,
+			result: []string{"superuser: passwordSecretName: shop-superuser secretAliases: - name: shop-superuser", "all postgres 10.0.0.0/8"},
 		},
 		"postgres as the owner": {
 			spec:   "bootstrap: {initdb: {database: wiki, owner: postgres, secret: {name: mine}}}",
@@ -64,6 +64,9 @@ func TestCloudNativePGKeepsNamesAndDefaults(t *testing.T) {
 			spec: "managed: {roles: [{name: bob, login: true}]}", options: follow, whole: true,
 			more:   []string{cnpgCompanion("Database", "d", "name: d, owner: alice")},
 			result: []string{"owner: alice", "!name: bob", "!name: alice"},
+		},
+		"a Database with no name": {
+			more: []string{cnpgCompanion("Database", "d", "owner: app")}, notes: []string{"dropped spec: it has no name", "!no counterpart"},
 		},
 		"a DatabaseRole": {
 			more:   []string{cnpgCompanion("DatabaseRole", "r", "name: bob, login: true, createdb: true, inRoles: [pg_monitor], passwordSecret: {name: bob}")},
@@ -109,6 +112,30 @@ func TestCloudNativePGKeepsNamesAndDefaults(t *testing.T) {
 			},
 			whole: true,
 		},
+		"a pool's reserve and limit": {
+			more: []string{
+				cnpgCompanion("Pooler", "a", `pgbouncer: {parameters: {reserve_pool_size: "5", max_db_connections: "0"}}`),
+				cnpgCompanion("Pooler", "b", `pgbouncer: {parameters: {default_pool_size: "40", reserve_pool_size: "5", max_db_connections: "30"}}`),
+			},
+			result: []string{"serverConnections: 25", "serverConnections: 30"}, whole: true,
+		},
+		"a pooler's timeouts beyond their bounds": {
+			more:   []string{cnpgCompanion("Pooler", "a", `pgbouncer: {parameters: {query_wait_timeout: "15", server_lifetime: "7200", query_timeout: "0"}}`)},
+			result: []string{`query_timeout: "0" query_wait_timeout: "30" server_lifetime: "3600"`}, whole: true,
+			notes: []string{"changed spec.pgbouncer.parameters.query_wait_timeout: it is 30"},
+		},
+		"startup parameters that a pooler ignored": {
+			more:  []string{cnpgCompanion("Pooler", "a", `pgbouncer: {parameters: {ignore_startup_parameters: "extra_float_digits,options"}}`)},
+			notes: []string{"dropped spec.pgbouncer.parameters.ignore_startup_parameters: poolers refuse a client"},
+		},
+		"more synchronous standbys than a majority": {
+			spec: "instances: 3, postgresql: {synchronous: {method: any, number: 2}}", notes: []string{"changed spec.postgresql.synchronous.number"},
+		},
+		"fields that had no effect": {
+			spec: `serviceAccountTemplate: {metadata: {name: a}}, walStorage: {size: 1Gi, pvcTemplate: {metadata: {annotations: {a: b}}}},
+				backup: {barmanObjectStore: {destinationPath: 'gs://backups', wal: {encryption: AES256}}}`,
+			whole: true,
+		},
 		"a load balancer never loses all its ranges": {
 			spec: `managed: {services: {additional: [{selectorType: rw,
 				serviceTemplate: {metadata: {name: lb}, spec: {type: LoadBalancer, loadBalancerSourceRanges: [nonsense]}}}]}}`,
@@ -147,6 +174,10 @@ func TestCloudNativePGImages(t *testing.T) {
 		"a version that is too new": {
 			spec:   "imageName: 'ours:19', postgresql: {extensions: [{name: a, image: {reference: 'a:19'}}]}",
 			result: []string{"version: 18", "!image", "!extensionImages"}, lost: []report.Loss{report.Extensions},
+		},
+		"an import needs postgres only in the old cluster": {
+			spec: "imageName: 'ours:17'", options: convert.Options{Follow: true, Import: true}, whole: true,
+			result: []string{"secretName: shop-superuser", "!superuser:"}, notes: []string{"set spec.enableSuperuserAccess in the old cluster"},
 		},
 		"an import to a later version": {
 			spec:    "imageName: 'ghcr.io/cloudnative-pg/postgresql:14.9', enableSuperuserAccess: true",
@@ -218,9 +249,13 @@ func TestCloudNativePGBackups(t *testing.T) {
 		},
 		"a store that is not in the input": {spec: plugin, lost: backups},
 		"a store that Howdah refuses":      {spec: barman + "endpointURL: 'not a URL'}}", result: []string{"!backup:"}, lost: backups},
-		"another plugin":                   {spec: "plugins: [{name: archiver.example.com, isWALArchiver: true}]", lost: backups},
-		"only snapshots":                   {spec: "backup: {volumeSnapshot: {className: csi}}", lost: backups},
-		"a schedule and no store":          {more: []string{cnpgCompanion("ScheduledBackup", "s", "schedule: '@daily'")}, lost: backups},
+		"a template is one loss": {
+			spec: "backup: {retentionPolicy: 3d, barmanObjectStore: {destinationPath: 's3://backups/{{ .Release.Name }}'}}", lost: backups,
+			notes: []string{"barmanObjectStore: it holds a template", "!lost spec.backup.retentionPolicy"},
+		},
+		"another plugin":          {spec: "plugins: [{name: archiver.example.com, isWALArchiver: true}]", lost: backups},
+		"only snapshots":          {spec: "backup: {volumeSnapshot: {className: csi}}", lost: backups},
+		"a schedule and no store": {more: []string{cnpgCompanion("ScheduledBackup", "s", "schedule: '@daily'")}, lost: backups},
 	})
 }
 
@@ -269,9 +304,43 @@ func TestCloudNativePGSelectors(t *testing.T) {
 			more:   service("cnpg.io/cluster: shop, role: primary"),
 			result: []string{"name: outside", "selector: howdah.dev/cluster: shop howdah.dev/role: primary type: LoadBalancer", "!cnpg.io"}, whole: true,
 		},
-		"a Service stays with the old cluster until the cutover": {
-			more: service("cnpg.io/cluster: shop, cnpg.io/instanceRole: replica"), options: follow, result: []string{"!outside"}, whole: true,
-			notes: []string{"kubectl patch service outside -n prod", `{"howdah.dev/cluster":"shop-howdah","howdah.dev/standby":"true"}`},
+		"the cutover takes a Service over": {
+			more: service("cnpg.io/cluster: shop, cnpg.io/instanceRole: replica"), options: follow, whole: true,
+			result: []string{"name: outside target: Standbys type: LoadBalancer", "!kind: Service"}, notes: []string{"!kubectl patch"},
+		},
+		"a Service that no alias can describe is patched at the cutover": {
+			more: []string{document("v1", "Service", "outside",
+				"spec: {ports: [{port: 15432, targetPort: postgresql}], selector: {cnpg.io/cluster: shop, cnpg.io/instanceRole: replica}}")},
+			options: follow, result: []string{"!outside"}, whole: true,
+			notes: []string{"kubectl patch service outside -n prod", `{"howdah.dev/cluster":"shop-howdah","howdah.dev/standby":"true"}`, `"targetPort":5432`},
+		},
+		"a Service by inherited labels": {
+			spec: "inheritedMetadata: {labels: {app: db}}", more: service("app: db, role: primary"), whole: true,
+			result: []string{"selector: howdah.dev/cluster: shop howdah.dev/role: primary"},
+		},
+		"an application's Service with an inherited label": {
+			spec: "inheritedMetadata: {labels: {app: shop}}", result: []string{"!kind: Service"},
+			more: []string{document("v1", "Service", "web", "spec: {selector: {app: shop}, ports: [{port: 80}]}")},
+		},
+		"a Service for metrics": {
+			more:   []string{document("v1", "Service", "m", "spec: {selector: {cnpg.io/cluster: shop}, ports: [{port: 9187}]}")},
+			result: []string{"port: 9187 targetPort: 7434"},
+		},
+		"a NetworkPolicy for the whole namespace": {
+			more: []string{document("networking.k8s.io/v1", "NetworkPolicy", "all",
+				"spec: {podSelector: {}, ingress: [{from: [{podSelector: {matchLabels: {app: prometheus}}}], ports: [{port: 80}, {port: 9187}]}]}")},
+			result: []string{"name: shop-members", "port: 7432", "app: prometheus ports: - port: 7434", "!all-howdah", "!port: 80"}, whole: true,
+		},
+		"a network plugin's policy": {
+			more: []string{document("cilium.io/v2", "CiliumNetworkPolicy", "db", "spec: {endpointSelector: {matchLabels: {cnpg.io/cluster: shop}}}")},
+			lost: []report.Loss{report.Access},
+		},
+		"alerts, and a Secret's label": {
+			more: []string{
+				document("monitoring.coreos.com/v1", "PrometheusRule", "r", "spec: {groups: [{rules: [{expr: cnpg_backends_total > 9}]}]}"),
+				document("external-secrets.io/v1", "ExternalSecret", "s", "spec: {target: {template: {metadata: {labels: {cnpg.io/reload: 'true'}}}}}"),
+			},
+			notes: []string{"after : it uses the old operator's metrics", "!labels or resources"},
 		},
 		"a Service of one instance":   {more: service("cnpg.io/cluster: shop, cnpg.io/instanceName: shop-1"), lost: []report.Loss{report.Access}},
 		"a Service of another":        {more: service("cnpg.io/cluster: other, role: primary"), result: []string{"!outside"}},

@@ -106,10 +106,13 @@ func unused(d *source.Document) report.Finding {
 		if strings.HasSuffix(d.Group(), peer.Domain) {
 			return peer.Unused(d)
 		}
+		if peer.HasMetricsIn(d) {
+			return report.After("it uses the old operator's metrics, and Howdah's have other names. Replace it with Howdah's alerts")
+		}
 		if peer.IsMentionedIn(d) {
-			return report.After("it refers to the old operator's labels. If it is meant for a cluster that has moved, " +
-				"select howdah.dev/cluster instead")
+			return report.After("it refers to the old operator's labels or resources. If it is meant for a cluster that has moved, " +
+				"use the label howdah.dev/cluster or the PGCluster instead")
 		}
 	}
-	return report.Trivial("no cluster here draws on it, and it needs no change")
+	return report.Trivial("no cluster here draws on it")
 }

@@ -100,7 +100,6 @@ func TestErrors(t *testing.T) {
 		"cannot run PostgreSQL 19":        {follow, []string{cnpgCluster("imageName: 'ours:19'")}},
 		"Use --import":                    {follow, []string{cnpgCluster("imageName: 'ours:14'")}},
 		"PostgreSQL 12 or later":          {imports, []string{cnpgCluster("imageName: 'ours:11'")}},
-		"Set spec.enableSuperuserAccess":  {imports, []string{cnpgCluster("imageName: 'ours:14'")}},
 		"--version must not be lower":     {convert.Options{Follow: true, Import: true, Version: 16}, []string{cnpgCluster("imageName: 'ours:17'")}},
 		"--name must differ from the old": {convert.Options{Follow: true, Name: "shop"}, []string{cnpgCluster("")}},
 	} {

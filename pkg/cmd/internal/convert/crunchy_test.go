@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/howdah-operator/howdah/pkg/cmd/internal/convert"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/convert/report"
 )
 
@@ -36,6 +37,12 @@ func TestCrunchy(t *testing.T) {
 		"a copy with the image": {
 			spec: "image: 'example.com/crunchy-postgres:ubi9-17.5-2520'", options: follow, whole: true,
 			result: []string{"libraries: pgaudit", "secretName: shop-replication-cert caSecretName: shop-cluster-cert", "caSecretName: pgo-root-cacert", "!owner"},
+		},
+		"an import from a volume with a name": {
+			spec:    "instances: [{dataVolumeClaimSpec: {volumeName: pv, resources: {requests: {storage: 1Gi}}}}]",
+			options: convert.Options{Follow: true, Import: true}, whole: true,
+			result: []string{"secretName: shop-pguser-postgres", "!superuser:"},
+			notes:  []string{"add it to spec.users in the old cluster", "before spec.instances[0].dataVolumeClaimSpec.volumeName"},
 		},
 		"PostGIS": {spec: "postGISVersion: '3.4'", lost: []report.Loss{report.Extensions}},
 		"sets of instances": {

@@ -45,8 +45,21 @@ func TestZalando(t *testing.T) {
 			result: []string{"hba: - host all all 10.0.0.0/8 md5 - host all all all reject"}, whole: true,
 		},
 		"Spilo of the cluster's version": {spec: cron + ", dockerImage: 'ghcr.io/zalando/spilo-17:4.0-p2'", result: []string{"spilo-17", "bg_mon,pg_cron"}, whole: true},
-		"Spilo of another version":       {spec: cron + ", dockerImage: 'ghcr.io/zalando/spilo-18:4.1-p2'", result: []string{"!spilo"}, lost: []report.Loss{report.Extensions}},
-		"time zones":                     {notes: []string{"-Duser.timezone=Asia/Kolkata"}},
+		"Spilo of a later version": {
+			spec:   cron + ", dockerImage: 'ghcr.io/zalando/spilo-18:4.1-p2'",
+			result: []string{"spilo-18", "name: PATH value: /usr/lib/postgresql/17/bin:", "!timescaledb,pg_cron"}, whole: true,
+		},
+		"an image of unknown content": {spec: "dockerImage: 'ours:latest'", result: []string{"!ours"}, lost: []report.Loss{report.Extensions}},
+		"no image has no pg_cron":     {spec: cron, result: []string{"!spilo", "!pg_cron"}, lost: []report.Loss{report.Extensions}},
+		"a copy runs Spilo, with its libraries": {
+			options: follow, whole: true, notes: []string{"before spec.dockerImage"},
+			result: []string{"image: ghcr.io/zalando/spilo-", "timescaledb,pg_cron", "extwlist.extensions: btree_gin", "/postgresql/17/bin"},
+		},
+		"the operator's image": {
+			more:    []string{document("acid.zalan.do/v1", "OperatorConfiguration", "o", "configuration: {docker_image: 'example.com/spilo-17:4.0-p3'}")},
+			options: follow, result: []string{"image: example.com/spilo-17:4.0-p3", "!PATH"}, notes: []string{"!before spec.dockerImage"},
+		},
+		"time zones": {notes: []string{"-Duser.timezone=Asia/Kolkata"}},
 		"backups in the environment": {
 			spec: `env: [{name: WAL_S3_BUCKET, value: wal}, {name: AWS_ENDPOINT, value: 'https://s3.example.com'}, {name: BACKUP_NUM_TO_RETAIN, value: "4"},
 				{name: BACKUP_SCHEDULE, value: "0 2 * * 0"}, {name: AWS_ACCESS_KEY_ID, valueFrom: {secretKeyRef: {name: s3, key: id}}},
@@ -69,13 +82,17 @@ func TestZalando(t *testing.T) {
 		"Secrets in another namespace": {spec: "preparedDatabases: {ledger: {defaultUsers: true, secretNamespace: web}}", lost: []report.Loss{report.Passwords}},
 		"a sidecar keeps its variables": {
 			spec:   "sidecars: [{name: exporter, image: e, env: [{name: DSN, value: '$(POSTGRES_PASSWORD)'}]}]",
-			result: []string{"name: shop-postgres key: password - name: DSN"}, whole: true,
+			result: []string{"name: shop-postgres key: password - name: DSN", "host all all 127.0.0.1/32 md5"}, whole: true,
 		},
 		"a volume is left out whole": {
 			spec: `sidecars: [{name: dumper, image: dumper, volumeMounts: [{name: dumps, mountPath: /own}]}], additionalVolumes: [
 				{name: dumps, mountPath: /dumps, targetContainers: [all], volumeSource: {nfs: {server: a.invalid, path: /}}},
 				{name: scratch, mountPath: /scratch, volumeSource: {emptyDir: {}}}]`,
 			result: []string{"/scratch", "!dumps"}, notes: []string{"dropped spec.additionalVolumes[0]"},
+		},
+		"a Service that selects only the cluster's name": {
+			more:   []string{document("v1", "Service", "outside", "spec: {selector: {cluster-name: shop}, ports: [{port: 5432}]}")},
+			result: []string{"howdah.dev/cluster: shop howdah.dev/component: member"}, whole: true,
 		},
 		"a Service": {
 			more:   []string{document("v1", "Service", "outside", "spec: {selector: {application: spilo, cluster-name: shop, spilo-role: master, team: a}}")},

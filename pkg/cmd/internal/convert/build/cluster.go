@@ -40,14 +40,27 @@ type Peer struct {
 	LabelMarks []string
 	// ClusterLabel is the key of the label that has a cluster's name.
 	ClusterLabel string
+	// MetricPrefix begins the names of its metrics, if they have one.
+	MetricPrefix string
 	// SQLPrecedesDatabases is set if SQL for postgres and template1 runs before it creates the other databases.
 	SQLPrecedesDatabases bool
 }
 
 // IsMentionedIn reports whether a document's spec has one of the operator's labels.
 func (p Peer) IsMentionedIn(d *source.Document) bool {
+	// That label is for the user's Secrets and ConfigMaps, and selects no pod.
+	return p.marks(strings.ReplaceAll(specText(d), "cnpg.io/reload", ""))
+}
+
+// HasMetricsIn reports whether a document has alerting rules on the operator's metrics.
+func (p Peer) HasMetricsIn(d *source.Document) bool {
+	return p.MetricPrefix != "" && strings.HasSuffix(d.GetKind(), "Rule") && strings.Contains(specText(d), p.MetricPrefix)
+}
+
+// specText is a document's spec as JSON without quotes.
+func specText(d *source.Document) string {
 	spec, _ := json.Marshal(d.Root.At("spec").Value()) // it came from JSON
-	return p.marks(strings.ReplaceAll(string(spec), `"`, ""))
+	return strings.ReplaceAll(string(spec), `"`, "")
 }
 
 func (p Peer) marks(text string) bool {
@@ -78,6 +91,8 @@ type Cluster struct {
 	// lacked are the libraries and extensions that are asked for, and that the image does not have.
 	lacked []string
 	labels map[[2]string]map[string]string
+	// identifying are the labels of the old pods that have none of the old operator's marks, and yet tell its cluster.
+	identifying [][2]string
 	// strictRoles are those whose attributes and memberships the old operator reset, too.
 	strictRoles []string
 	owners      []owner
@@ -108,8 +123,8 @@ func Convert(peer Peer, d *source.Document, input []*source.Document, name strin
 	}
 	c.writeScripts()
 	c.listOwners()
-	c.exposeOwnServices()
 	c.convertSelectors()
+	c.exposeOwnServices()
 	if err := c.root.Settle(); err != nil {
 		return nil, err
 	}

@@ -107,6 +107,11 @@ func (c *Cluster) SetWALStorage(size, class *source.Field) {
 	}
 }
 
+// LeaveVolumeName is for a claim that was bound to a PersistentVolume by name.
+func LeaveVolumeName(name *source.Field) {
+	name.Leave(report.Before("the old cluster holds that volume. Unless the StorageClass provisions volumes, provide one for each new member"))
+}
+
 // setSize reports whether a field holds a size. One without a unit is rounded up to whole mebibytes.
 func setSize(into *draft.Node, given *source.Field, least string) bool {
 	text := strings.TrimSpace(given.Peek())

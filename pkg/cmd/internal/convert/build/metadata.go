@@ -47,6 +47,9 @@ func (c *Cluster) CommonMetadata(given *source.Field) {
 			}
 		}
 	}
+	for _, label := range given.At("labels").Entries() {
+		c.IdentifyBy(label.Key, label.Peek())
+	}
 	carry("labels", resources.CheckCommonLabel)
 	carry("annotations", resources.CheckCommonAnnotation)
 }

@@ -1,8 +1,7 @@
 package build
 
 import (
-	"encoding/json"
-	"maps"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -26,6 +25,8 @@ func (c *Cluster) convertSelectors() {
 			c.podMonitor(d, spec)
 		case d.Is("networking.k8s.io", "NetworkPolicy"):
 			policies.add(c.networkPolicy(d, spec))
+		case strings.HasSuffix(d.GetKind(), "NetworkPolicy"), d.GetKind() == "AuthorizationPolicy":
+			c.otherPolicy(d)
 		}
 	}
 	c.admitOwnTraffic(policies)
@@ -80,42 +81,6 @@ func mappingsIn(list any) (mappings []map[string]any) {
 		}
 	}
 	return mappings
-}
-
-func (c *Cluster) service(d *source.Document, spec map[string]any) {
-	if d.Root.At("metadata.ownerReferences") != nil {
-		return // the old operator's own
-	}
-	labels, outcome := c.translate(map[string]any{"matchLabels": spec["selector"]})
-	switch outcome {
-	case unrelated:
-		return
-	case untranslatable:
-		d.UseWhole()
-		d.Note("spec.selector", report.Lost(report.Access, "it has a label of the old operator's that has no counterpart"))
-		return
-	}
-	if len(labels) == 1 { // without this, it would lead to poolers and scratch pods too
-		maps.Copy(labels, MemberLabels())
-	}
-	for _, port := range mappingsIn(spec["ports"]) {
-		if name, _ := port["targetPort"].(string); name == "postgresql" || name == "pgbouncer" {
-			port["targetPort"] = "postgres"
-		}
-	}
-	spec["selector"] = plainLabels(labels)
-	if !c.Follow {
-		c.addCopy(d, d.GetName(), spec)
-		d.Note("spec.selector", report.Changed("it selects the new cluster as soon as the manifest is applied"))
-		return
-	}
-	// Applied with the cluster, it would lead clients to a copy that takes no writes.
-	d.UseWhole()
-	patch, _ := json.Marshal([]map[string]any{ // it came from JSON
-		{"op": "add", "path": "/spec/selector", "value": spec["selector"]}, {"op": "add", "path": "/spec/ports", "value": spec["ports"]},
-	})
-	c.atCutover = append(c.atCutover, report.Move("run this at once, and make the same edit in that Service's manifest: "+
-		"kubectl patch service %s%s --type=json -p '%s'", d.GetName(), c.namespaceFlag(), patch))
 }
 
 func (c *Cluster) podMonitor(d *source.Document, spec map[string]any) {

@@ -1,7 +1,9 @@
 package build
 
 import (
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/convert/report"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/convert/source"
@@ -9,10 +11,15 @@ import (
 )
 
 // isolation says in which directions NetworkPolicies restrict a cluster's pods.
-type isolation struct{ ingress, egress bool }
+type isolation struct {
+	ingress, egress bool
+	// scrapers are rules that admit Prometheus, from policies that are not copied.
+	scrapers []any
+}
 
 func (i *isolation) add(other isolation) {
 	i.ingress, i.egress = i.ingress || other.ingress, i.egress || other.egress
+	i.scrapers = append(i.scrapers, other.scrapers...)
 }
 
 // networkPolicy copies a policy that selects the old cluster's pods, as its subject or as peers.
@@ -33,38 +40,58 @@ func (c *Cluster) networkPolicy(d *source.Document, spec map[string]any) (restri
 			}
 		}
 	}
-	switch worst {
-	case unrelated:
-		return isolation{}
-	case untranslatable:
+	if worst == untranslatable {
 		d.UseWhole()
 		d.Note("", report.Lost(report.Access, "it has a label of the old operator's that has no counterpart"))
 		return isolation{}
 	}
-	c.addCopy(d, c.copyName(d), spec)
-	if !isSubject {
-		return isolation{}
+	// A policy for the whole namespace applies to the new pods as it is.
+	coversAll := c.isNear(d) && d.Root.At("spec.podSelector").Empty()
+	if isSubject || coversAll {
+		types, stated := spec["policyTypes"].([]any)
+		restricts = isolation{
+			ingress: !stated || slices.Contains(types, "Ingress"),
+			egress:  slices.Contains(types, "Egress") || !stated && spec["egress"] != nil,
+		}
+		if scrapers := convertPorts(mappingsIn(spec["ingress"])); coversAll {
+			restricts.scrapers = scrapers
+		}
 	}
-	for _, rule := range mappingsIn(spec["ingress"]) {
+	if worst == translated {
+		c.addCopy(d, c.copyName(d), spec)
+	}
+	return restricts
+}
+
+// convertPorts changes ingress rules to the new pods' ports, and returns those parts of them that are for metrics.
+func convertPorts(rules []map[string]any) (scrapers []any) {
+	for _, rule := range rules {
 		for _, port := range mappingsIn(rule["ports"]) {
-			switch port["port"] {
-			case int64(9187), int64(9127), "metrics", "exporter":
-				port["port"] = int64(naming.PortMetrics)
-			case "postgresql", "pgbouncer":
-				port["port"] = int64(naming.PortPostgres)
+			if port["port"] == nil {
+				continue
+			}
+			if port["port"] = newPort(port["port"]); port["port"] == int64(naming.PortMetrics) {
+				scraper := maps.Clone(rule)
+				scraper["ports"] = []any{port}
+				scrapers = append(scrapers, scraper)
 			}
 		}
 	}
-	types, stated := spec["policyTypes"].([]any)
-	return isolation{
-		ingress: !stated || slices.Contains(types, "Ingress"),
-		egress:  slices.Contains(types, "Egress") || !stated && spec["egress"] != nil,
+	return scrapers
+}
+
+// otherPolicy reports a policy of a network plugin or a service mesh that names the old cluster's pods.
+func (c *Cluster) otherPolicy(d *source.Document) {
+	if c.peer.IsMentionedIn(d) && strings.Contains(specText(d), c.OldName()) {
+		d.UseWhole()
+		d.Note("", report.Lost(report.Access, "only Kubernetes' own NetworkPolicy is converted. Add a copy that selects %s: %s, "+
+			"and admits the members and Howdah's operator to port %d", naming.LabelCluster, c.NewName, naming.PortAgent))
 	}
 }
 
-// admitOwnTraffic adds policies for the connections that Howdah needs, and that the copied policies know nothing of.
+// admitOwnTraffic adds policies for the connections that Howdah needs, and that the user's policies know nothing of.
 func (c *Cluster) admitOwnTraffic(restricted isolation) {
-	if restricted == (isolation{}) {
+	if !restricted.ingress && !restricted.egress {
 		return
 	}
 	pods := func(key, name string) map[string]any {
@@ -82,8 +109,8 @@ func (c *Cluster) admitOwnTraffic(restricted isolation) {
 	var types []any
 	if restricted.ingress {
 		operator := map[string]any{"namespaceSelector": matching(map[string]string{"kubernetes.io/metadata.name": "howdah-system"})}
-		spec["ingress"] = []any{rule("from", own, naming.PortPostgres, naming.PortAgent), rule("from", operator, naming.PortAgent)}
-		types = append(types, "Ingress")
+		ingress := []any{rule("from", own, naming.PortPostgres, naming.PortAgent), rule("from", operator, naming.PortAgent)}
+		spec["ingress"], types = append(ingress, restricted.scrapers...), append(types, "Ingress")
 		c.Note(report.Before("if Howdah's operator is not in the namespace howdah-system, correct NetworkPolicy %s-members", c.NewName))
 	}
 	if restricted.egress {

@@ -12,6 +12,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/convert/report"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/convert/source"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
+	"github.com/howdah-operator/howdah/pkg/internal/pgbouncer"
 )
 
 // Pooler is a set of poolers.
@@ -76,17 +77,47 @@ func (p Pooler) SetMode(mode *source.Field, otherwise string) {
 
 // SetParameters carries over PgBouncer's settings.
 func (p Pooler) SetParameters(given *source.Field) {
-	p.Spec.At("serverConnections").SetNumber(given.At("default_pool_size"))
+	p.setPoolSize(given)
 	p.Spec.At("clientConnections").SetNumber(given.At("max_client_conn"))
 	for _, entry := range given.Entries() {
 		if entry.Taken() || !entry.IsScalar() {
 			continue
 		}
-		if finding, managed := managedSetting(entry.Key, Setting(entry)); managed {
+		value := Setting(entry)
+		if finding, managed := managedSetting(entry.Key, value); managed {
 			entry.Leave(finding)
-		} else {
-			p.Spec.At("parameters").Child(entry.Key).Set(Setting(entry), entry)
+			continue
 		}
+		if nearest := pgbouncer.NearestAllowed(entry.Key, value); nearest != "" {
+			entry.Note(report.Changed("it is %s, because it %v", nearest, pgbouncer.CheckParameter(entry.Key, value)))
+			value = nearest
+		}
+		p.Spec.At("parameters").Child(entry.Key).Set(value, entry)
+	}
+}
+
+// setPoolSize gives a database as many connections as one role could have there, with the reserve.
+func (p Pooler) setPoolSize(given *source.Field) {
+	const standard = 20 // PgBouncer's, and Howdah's
+	size, usual := p.Spec.At("serverConnections"), given.At("default_pool_size")
+	if size.SetNumber(usual); size.Text() != "" {
+		return // a variable
+	}
+	n, set := usual.Number()
+	if !set {
+		n = standard
+	}
+	reserve, limit := given.At("reserve_pool_size"), given.At("max_db_connections")
+	var from *source.Field
+	if more, _ := reserve.Number(); more > 0 {
+		n, from = n+more, reserve
+	}
+	if most, _ := limit.Number(); most > 0 {
+		n, from = min(n, most), limit
+	}
+	if from != nil {
+		size.Set(n, from)
+		from.Note(report.Changed("a pool has no reserve, and a database's roles share its connections, so serverConnections is %d", n))
 	}
 }
 
@@ -102,12 +133,15 @@ func managedSetting(name, value string) (_ report.Finding, managed bool) {
 		return report.Trivial("Howdah reads the poolers' log and statistics itself"), true
 	case is("server_reset_query server_reset_query_always server_check_query server_login_retry"), strings.HasPrefix(name, "tcp_keep"):
 		return report.Trivial("Howdah resets, checks and replaces the poolers' connections itself"), true
-	case is("max_db_connections max_user_connections reserve_pool_size max_prepared_statements") && value == "0", is("reserve_pool_timeout"):
+	case is("max_user_connections max_prepared_statements") && value == "0", is("reserve_pool_timeout"):
 		return report.Trivial("it sets no limit, and adds no connection"), true
 	case name == "ignore_startup_parameters" && !slices.ContainsFunc(strings.Split(value, ","), func(parameter string) bool {
 		return !slices.Contains([]string{"extra_float_digits", "search_path", "tcp_user_timeout"}, strings.TrimSpace(parameter))
 	}):
 		return report.Trivial("poolers accept these"), true
+	case name == "ignore_startup_parameters":
+		return report.Dropped("poolers refuse a client that sends a parameter which they cannot keep, such as statement_timeout, " +
+			"also within options. Set it in the role's parameters instead"), true
 	}
 	return report.Finding{}, false
 }

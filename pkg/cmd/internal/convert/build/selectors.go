@@ -2,6 +2,7 @@ package build
 
 import (
 	"maps"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -30,11 +31,16 @@ func (c *Cluster) MapLabel(key, value string, labels map[string]string) {
 	c.labels[[2]string{key, value}] = labels
 }
 
+// IdentifyBy names a label that the old cluster's pods have, and by which alone a user's object may select them.
+func (c *Cluster) IdentifyBy(key, value string) {
+	c.identifying = append(c.identifying, [2]string{key, value})
+}
+
 // outcome is what translate finds a selector to be.
 type outcome int
 
 const (
-	// unrelated does not select this cluster's pods by the old operator's labels.
+	// unrelated is not known to select this cluster's pods.
 	unrelated outcome = iota
 	translated
 	untranslatable
@@ -64,12 +70,15 @@ func (c *Cluster) translate(given any) (map[string]string, outcome) {
 		return nil, unrelated
 	}
 	labels := map[string]string{naming.LabelCluster: c.NewName}
+	isIdentified, hasAll := false, len(required) == len(selector.MatchLabels)+len(selector.MatchExpressions)
 	for key, value := range required {
 		mapped, known := c.labels[[2]string{key, value}]
 		if !known {
 			mapped, known = c.labels[[2]string{key, AnyValue}]
 		}
 		maps.Copy(labels, mapped)
+		identifies := slices.Contains(c.identifying, [2]string{key, value})
+		isIdentified, hasAll = isIdentified || identifies, hasAll && (known || identifies)
 		switch {
 		case !c.peer.marks(key + ":" + value):
 		case known || key == c.peer.ClusterLabel:
@@ -79,6 +88,9 @@ func (c *Cluster) translate(given any) (map[string]string, outcome) {
 		default:
 			result = untranslatable
 		}
+	}
+	if isIdentified && hasAll {
+		result = max(result, translated)
 	}
 	return labels, result
 }

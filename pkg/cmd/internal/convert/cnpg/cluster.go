@@ -3,7 +3,6 @@ package cnpg
 
 import (
 	"cmp"
-	"errors"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/convert/build"
@@ -21,7 +20,7 @@ const (
 func Peer() build.Peer {
 	return build.Peer{
 		Group: group, Kind: "Cluster", Domain: "cnpg.io", Read: read, Rules: clusterRules(), Unused: unused,
-		LabelMarks: []string{"cnpg.io/"}, ClusterLabel: "cnpg.io/cluster", SQLPrecedesDatabases: true,
+		LabelMarks: []string{"cnpg.io/"}, ClusterLabel: "cnpg.io/cluster", MetricPrefix: "cnpg_", SQLPrecedesDatabases: true,
 	}
 }
 
@@ -53,7 +52,7 @@ func read(given *build.Cluster) error {
 		c.Hibernate(hibernation)
 	}
 	if c.Follow {
-		return c.follow()
+		c.follow()
 	}
 	return nil
 }
@@ -67,16 +66,16 @@ func (c cluster) serverCA() string {
 	return cmp.Or(c.Old.At("certificates.serverCASecret").Text(), c.OldName()+"-ca")
 }
 
-func (c cluster) follow() error {
+func (c cluster) follow() {
 	// Its client certificate logs in as streaming_replica, which that operator's access rules always admit.
 	secret := cmp.Or(c.Old.At("certificates.replicationTLSSecret").Text(), c.OldName()+"-replication")
 	if c.Import {
 		if secret = c.Spec.At("superuser.passwordSecretName").Text(); secret == "" {
-			return errors.New("--import logs in as postgres. Set spec.enableSuperuserAccess in the old cluster")
+			secret = cmp.Or(c.Old.At("superuserSecret.name").Text(), c.OldName()+"-superuser")
+			c.Note(report.Before("the import logs in as postgres, so set spec.enableSuperuserAccess in the old cluster"))
 		}
 	}
 	c.Source(c.OldName()+"-rw", secret).At("caSecretName").Set(c.serverCA(), nil)
-	return nil
 }
 
 func (c cluster) durability() {
@@ -100,6 +99,10 @@ func (c cluster) durability() {
 	case c.Members() > 2:
 		c.Old.At("maxSyncReplicas").Note(report.Changed("commits also wait while no standby is left. To go on then, set spec.durability to Preferred"))
 	}
+	if number, _ := synchronous.At("number").Number(); c.Members() > 1 && max(number, least) > c.Members()/2 {
+		cmp.Or(synchronous.At("number"), c.Old.At("minSyncReplicas")).Note(
+			report.Changed("a commit waits for a majority of the members, which with the primary takes %d of the standbys", c.Members()/2))
+	}
 	if delay, _ := c.Old.At("failoverDelay").Number(); delay > 3 { // Howdah's default
 		c.Spec.At("failover.detectionTimeoutSeconds").Set(min(delay, 3600), c.Old.At("failoverDelay"))
 	} else if source.IsVariable(c.Old.At("failoverDelay").Peek()) {
@@ -112,6 +115,7 @@ func (c cluster) storage() {
 		for _, path := range []string{"resizeInUseVolumes", "pvcTemplate.accessModes", "pvcTemplate.volumeMode"} {
 			given.At(path).Leave(report.Trivial("each member has a file system of its own, which grows in use"))
 		}
+		build.LeaveVolumeName(given.At("pvcTemplate.volumeName"))
 		return first(given.At("size"), given.At("pvcTemplate.resources.requests.storage")),
 			first(given.At("storageClass"), given.At("pvcTemplate.storageClassName"))
 	}

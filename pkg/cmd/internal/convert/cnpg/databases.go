@@ -13,7 +13,7 @@ import (
 func (c cluster) databases() {
 	rules := source.Rules{}.Add(report.Trivial("Howdah drops no database"), "spec.databaseReclaimPolicy")
 	for _, d := range c.companions("Database", rules) {
-		if given := d.Root.At("spec"); !isAbsent(given) && given.At("name").Text() != "" {
+		if given := d.Root.At("spec"); !isAbsent(given) && hasName(given) {
 			c.database(given)
 		}
 	}

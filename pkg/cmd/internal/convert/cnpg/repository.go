@@ -55,6 +55,11 @@ func (c cluster) repository(into *draft.Node, s *store) bool {
 		return false
 	}
 	destination.Take()
+	if scheme != "s3" {
+		for _, path := range []string{"wal.encryption", "data.encryption"} {
+			given.At(path).Leave(report.Trivial("it applies only to S3, and this store encrypts every object"))
+		}
+	}
 	given.At("serverName").Leave(report.Trivial("each cluster has a directory of its own in a repository"))
 	for _, path := range strings.Fields("wal.compression wal.maxParallel data.compression data.jobs data.immediateCheckpoint " +
 		"wal.archiveAdditionalCommandArgs wal.restoreAdditionalCommandArgs data.additionalCommandArgs data.restoreAdditionalCommandArgs") {

@@ -80,8 +80,17 @@ func isAbsent(entry *source.Field) bool {
 	return false
 }
 
+// hasName reports whether an entry has a name, and leaves it if not.
+func hasName(entry *source.Field) bool {
+	if entry.At("name").Text() == "" {
+		entry.Leave(report.Dropped("it has no name"))
+		return false
+	}
+	return true
+}
+
 func (c cluster) role(given *source.Field) {
-	if isAbsent(given) || given.At("name").Text() == "" {
+	if isAbsent(given) || !hasName(given) {
 		return
 	}
 	name, secret, login := given.At("name").Peek(), given.At("passwordSecret.name"), given.At("login")

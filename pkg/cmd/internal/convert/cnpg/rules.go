@@ -31,6 +31,8 @@ func clusterRules() source.Rules {
 			"spec.certificates.replicationTLSSecret spec.certificates.clientCASecret spec.podSelectorRefs").
 		Add(report.Trivial("containers always run without privileges"), "spec.securityContext").
 		Add(report.Trivial("it concerns the old operator's metrics"), "spec.monitoring").
+		Add(report.Trivial("the old operator ignores it"),
+			"spec.serviceAccountTemplate.metadata.name spec.storage.pvcTemplate.metadata spec.walStorage.pvcTemplate.metadata").
 		Add(report.Trivial("it is only a description"), "spec.description spec.managed.roles[].comment").
 		Add(report.Trivial("enableSuperuserAccess is off"), "spec.superuserSecret").
 		Add(report.Trivial("the password is always in the key password"), "spec.managed.roles[].passwordSecret.key").

@@ -33,6 +33,7 @@ func (c cluster) services() {
 		}
 		expose(c.Alias(name, target, service), template)
 	}
+	c.IdentifyBy("postgresql", c.OldName())
 	c.MapLabel("cnpg.io/podRole", "instance", build.MemberLabels())
 	for _, key := range []string{"role", "cnpg.io/instanceRole"} {
 		c.MapLabel(key, "primary", build.PrimaryLabels())

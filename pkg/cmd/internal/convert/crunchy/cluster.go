@@ -3,7 +3,6 @@ package crunchy
 
 import (
 	"cmp"
-	"errors"
 	"strings"
 
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/convert/build"
@@ -19,7 +18,7 @@ func Peer() build.Peer {
 	return build.Peer{
 		Group: group, Kind: "PostgresCluster", Domain: group, Read: read, Rules: rules(),
 		Unused:     func(*source.Document) report.Finding { return report.Dropped("Howdah has no counterpart") },
-		LabelMarks: []string{group + "/"}, ClusterLabel: group + "/cluster",
+		LabelMarks: []string{group + "/"}, ClusterLabel: group + "/cluster", MetricPrefix: "ccp_",
 	}
 }
 
@@ -67,7 +66,7 @@ func read(given *build.Cluster) error {
 		c.Hibernate(shutdown)
 	}
 	if c.Follow {
-		return c.follow()
+		c.follow()
 	}
 	return nil
 }
@@ -92,7 +91,7 @@ func (c cluster) image() error {
 	case c.Follow:
 		// Its event triggers would make every CREATE TABLE fail.
 		c.Document.Note("spec.image", report.Lost(report.Extensions, "the old operator creates pgaudit in every database, and the official "+
-			"image has none. Give --image the image that the old pods run"))
+			"image has none. Give --image the old pods' image, which this shows: kubectl get statefulsets -o wide -l %s/cluster=%s", group, c.OldName()))
 	default:
 		c.Document.Note("spec.image", report.Before(`the official image has only the contrib extensions. If \dx shows another that you use, `+
 			"convert with --image and the image that the old pods run"))
@@ -186,12 +185,13 @@ func (c cluster) bootstrap() {
 	}
 }
 
-func (c cluster) follow() error {
+func (c cluster) follow() {
 	// Its client certificate logs in as _crunchyrepl, which that operator's access rules always admit.
 	secret := cmp.Or(c.Old.At("customReplicationTLSSecret.name").Text(), c.OldName()+"-replication-cert")
 	if c.Import {
 		if secret = c.Spec.At("superuser.passwordSecretName").Text(); secret == "" {
-			return errors.New("--import logs in as postgres. Add it to spec.users in the old cluster")
+			secret = c.OldName() + "-pguser-" + postgres.Superuser
+			c.Note(report.Before("the import logs in as postgres, so add it to spec.users in the old cluster"))
 		}
 		c.Note(report.Before("add the key username, with the value postgres, to Secret %s", secret))
 	}
@@ -200,5 +200,4 @@ func (c cluster) follow() error {
 	if port := c.Old.At("port"); port.Peek() != "5432" {
 		server.At("port").SetNumber(port)
 	}
-	return nil
 }

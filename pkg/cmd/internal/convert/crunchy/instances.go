@@ -35,6 +35,9 @@ func (c cluster) instances() {
 	c.SetWALStorage(c.claim(set.At("walVolumeClaimSpec"), c.Spec.At("storage.wal")))
 	build.SetResources(c.Spec, set.At("resources"))
 	pod.At("labels").SetEntries(set.At("metadata.labels"))
+	for _, label := range set.At("metadata.labels").Entries() {
+		c.IdentifyBy(label.Key, label.Peek())
+	}
 	pod.At("annotations").SetEntries(set.At("metadata.annotations"))
 	pod.At("priorityClassName").SetText(set.At("priorityClassName"))
 	pod.At("imagePullSecrets").Copy(c.Old.At("imagePullSecrets"))
@@ -65,6 +68,7 @@ func (c cluster) claim(given *source.Field, into *draft.Node) (size, class *sour
 	for _, key := range []string{"accessModes", "volumeMode", "autoGrow"} {
 		given.At(key).Leave(report.Trivial("each member has a file system of its own, which grows when it is 80%% full"))
 	}
+	build.LeaveVolumeName(given.At("volumeName"))
 	into.Order("size maxSize")
 	into.At("maxSize").SetText(given.At("resources.limits.storage"))
 	return given.At("resources.requests.storage"), given.At("storageClassName")

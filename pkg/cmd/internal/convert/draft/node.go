@@ -221,7 +221,10 @@ func (n *Node) Remove(finding report.Finding) {
 		if !root.drawsOn(from) {
 			from.Retract()
 		}
-		from.Note(finding)
+		// A repository's schedule, retention and region go with it, and are no losses of their own.
+		if finding.Loss != report.Backups || n.From == nil || from == n.From {
+			from.Note(finding)
+		}
 	}
 }
 

@@ -61,8 +61,11 @@ func (n *Node) tryOtherStandIns(errs []manifest.FieldError) bool {
 func (n *Node) refuse(culprit *Node, invalid manifest.FieldError) {
 	field, _, _ := strings.Cut(invalid.Field, "[") // the index is of a list that nobody gets to see
 	finding := report.Dropped("Howdah would refuse it in %s: %s", field, invalid.Message)
-	if strings.HasPrefix(invalid.Field, "spec.parameters.") {
+	if strings.HasPrefix(invalid.Field, "spec.parameters.") || strings.HasPrefix(invalid.Field, "spec.pooler") && culprit.parent.key == "parameters" {
 		finding = report.Dropped("it %s", strings.TrimSuffix(invalid.Message, ". Remove it"))
+	}
+	if strings.Contains(fmt.Sprint(n.find(invalid.Field).Value), "{{") {
+		finding = report.Dropped("it holds a template. Convert the output of helm template")
 	}
 	if loss := lossAt(culprit.path()); loss != "" {
 		finding = report.Lost(loss, "%s", finding.Message)

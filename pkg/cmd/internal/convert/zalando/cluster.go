@@ -81,37 +81,13 @@ func read(given *build.Cluster) error {
 	}
 	c.backup()
 	c.pod()
+	c.spiloPath()
 	c.initdb(c.Old.At("patroni.initdb"))
 	c.windows(c.Old.At("maintenanceWindows"))
 	c.Origin(c.Old.At("clone"))
 	c.Old.At("standby").Leave(report.Dropped("the old cluster follows another. To follow that one's server, set spec.standby"))
 	if c.Follow {
 		c.follow()
-	}
-	return nil
-}
-
-// image keeps Spilo if it can. That holds several versions, and only the one in its name is on its PATH.
-func (c cluster) image() error {
-	image := c.Old.At("dockerImage")
-	if _, err := c.SetVersion("spec.postgresql.version", c.Old.At("postgresql.version"), image); err != nil {
-		return err
-	}
-	if c.Image != "" || build.MajorIn(image.Peek()) == c.Major() {
-		c.SetImage(image.Peek(), image)
-		return nil
-	}
-	c.SetImage("", nil)
-	if image != nil && !regexp.MustCompile(`(zalando|acid)/spilo`).MatchString(image.Peek()) {
-		image.Leave(report.Lost(report.Extensions, "its name does not say that it runs PostgreSQL %d. If it does, give it as --image", c.Major()))
-		return nil
-	}
-	image.Take()
-	c.Document.Note("spec.dockerImage", report.Before(`the official image has only the contrib extensions. If \dx shows another of Spilo's `+
-		"that you use, convert with --image and spilo-%d", c.Major()))
-	if c.Follow && !c.Import {
-		c.Document.Note("spec.dockerImage", report.Before("Spilo's locale is en_US.utf8, whose sort order depends on the C library. "+
-			"Convert with --image and the old pods' image, or with --import, or else reindex after the move"))
 	}
 	return nil
 }
@@ -131,12 +107,17 @@ func (c cluster) parameters() {
 		}
 	}
 	c.DefaultParameters(defaults)
+	c.spiloLibraries()
 }
 
 // access keeps Spilo's rules. The manifest's replace those, so nothing admits a client that matches none.
 func (c cluster) access() {
 	rules := c.Old.At("patroni.pg_hba")
 	c.AccessRules(rules, "standby", "+zalandos", "pooler")
+	if len(rules.Items()) == 0 && len(c.Old.At("sidecars").Items()) > 0 {
+		c.LastAccessRule("host all all 127.0.0.1/32 md5")
+		c.LastAccessRule("host all all ::1/128 md5")
+	}
 	switch {
 	case len(rules.Items()) > 0:
 		c.LastAccessRule(postgres.RejectAll)
@@ -151,7 +132,7 @@ func (c cluster) follow() {
 	user := "standby"
 	if c.Import {
 		user = postgres.Superuser
-		c.Note(report.Before("set wal_level to logical in the old cluster, and drop the extensions of Spilo's that the new image lacks"))
+		c.Note(report.Before("set wal_level to logical in the old cluster"))
 	}
 	server := c.Source(c.OldName(), c.secret(user))
 	if c.Old.At("postgresql.parameters.password_encryption").Peek() != "scram-sha-256" {

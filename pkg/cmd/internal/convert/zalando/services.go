@@ -17,6 +17,7 @@ func (c cluster) services() {
 	c.expose(primary, "Master", cmp.Or(old.At("enableMasterLoadBalancer"), old.At("useLoadBalancer")), old.At("masterServiceAnnotations"))
 	standbys := c.Alias(c.OldName()+"-repl", v1alpha1.AliasTargetStandbys, nil)
 	c.expose(standbys, "Replica", cmp.Or(old.At("enableReplicaLoadBalancer"), old.At("replicaLoadBalancer")), old.At("replicaServiceAnnotations"))
+	c.IdentifyBy("cluster-name", c.OldName())
 	c.MapLabel("application", "spilo", build.MemberLabels())
 	c.MapLabel("spilo-role", "master", build.PrimaryLabels())
 	c.MapLabel("spilo-role", "replica", build.StandbyLabels())
