@@ -9032,10 +9032,11 @@ spec:
                 as a copy of its source'
               rule: '!has(self.standby) || !has(self.bootstrap) || !has(self.bootstrap.restore)'
             - fieldPath: .bootstrap
-              message: 'import cannot go with initdb.sql or spec.standby: the cluster
-                starts as a copy of the import''s source'
+              message: 'import cannot go with initdb.sql, initdb.scripts or spec.standby:
+                the cluster starts as a copy of the import''s source'
               rule: '!has(self.bootstrap) || !has(self.bootstrap.__import__) || !has(self.standby)
-                && !(has(self.bootstrap.initdb) && has(self.bootstrap.initdb.sql))'
+                && !(has(self.bootstrap.initdb) && (has(self.bootstrap.initdb.sql)
+                || has(self.bootstrap.initdb.scripts)))'
           status:
             default: {}
             description: Status is the last observed state of the cluster.
@@ -19421,10 +19422,12 @@ spec:
                         starts as a copy of its source'
                       rule: '!has(self.standby) || !has(self.bootstrap) || !has(self.bootstrap.restore)'
                     - fieldPath: .bootstrap
-                      message: 'import cannot go with initdb.sql or spec.standby:
-                        the cluster starts as a copy of the import''s source'
+                      message: 'import cannot go with initdb.sql, initdb.scripts or
+                        spec.standby: the cluster starts as a copy of the import''s
+                        source'
                       rule: '!has(self.bootstrap) || !has(self.bootstrap.__import__)
-                        || !has(self.standby) && !(has(self.bootstrap.initdb) && has(self.bootstrap.initdb.sql))'
+                        || !has(self.standby) && !(has(self.bootstrap.initdb) && (has(self.bootstrap.initdb.sql)
+                        || has(self.bootstrap.initdb.scripts)))'
                 required:
                 - spec
                 type: object

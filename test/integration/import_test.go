@@ -14,6 +14,7 @@ func TestEditsThatWouldLoseAnImportAreRefused(t *testing.T) {
 	const source = "import: {server: {host: old, secretName: old}}"
 	s.expect(manifest("shop", created+"bootstrap: {"+source+", initdb: {locale: C}}"), "", "")
 	s.expect(manifest("shop", created+"bootstrap: {"+source+", initdb: {sql: [SELECT]}}"), "", "import cannot go with")
+	s.expect(manifest("shop", created+"bootstrap: {"+source+", initdb: {scripts: [{database: app, sql: [SELECT]}]}}"), "", "import cannot go with")
 	s.expect(manifest("shop", created+"bootstrap: {"+source+"}, standby: {server: {host: old, secretName: old}}"), "", "import cannot go with")
 
 	s.create(func(spec *v1alpha1.PGClusterSpec) {

@@ -267,6 +267,12 @@ func TestCloudNativePGSQL(t *testing.T) {
 			more: []string{configMap("more", "sql", "SELECT 4")}, whole: true,
 			result: []string{"database: postgres sql: - SELECT 1 - database: template1 sql: - SELECT 2 - database: app sql: - SELECT 3 - SELECT 4"},
 		},
+		"none runs with an import": {
+			spec: `bootstrap: {initdb: {import: {type: monolith, databases: ['*'], source: {externalCluster: old}}}},
+				externalClusters: [{name: old, connectionParameters: {host: old}, password: {name: old, key: password}}]`,
+			more:   []string{cnpgCompanion("Database", "few", "name: few, owner: app, connectionLimit: 3")},
+			result: []string{"import: server: host: old", "!scripts"}, notes: []string{"no SQL runs at the creation of a cluster that imports"},
+		},
 		"ALTER SYSTEM": {
 			spec:   `bootstrap: {initdb: {postInitSQL: ["SELECT ';'; alter system set search_path TO \"$user\", public; SELECT 2", "ALTER SYSTEM SET work_mem = '8MB'"]}}`,
 			result: []string{`search_path: '"$user", public'`, "work_mem: 8MB", "- SELECT ';'; SELECT 2", "!ALTER", "!alter"}, whole: true,

@@ -85,9 +85,16 @@ func (c *Cluster) writeScripts() {
 	if c.Follow {
 		return
 	}
+	items := slices.Concat(early, c.scripts.creations, c.scripts.preparations, late)
+	if !c.Spec.At("bootstrap.import").Absent() {
+		for _, item := range items {
+			item.from.Note(report.Dropped("no SQL runs at the creation of a cluster that imports. What the source has is copied"))
+		}
+		return
+	}
 	const mostItems = 64
 	var script *draft.Node
-	for _, item := range slices.Concat(early, c.scripts.creations, c.scripts.preparations, late) {
+	for _, item := range items {
 		if script == nil || script.At("database").Text() != item.database || len(script.At("sql").Present()) == mostItems {
 			script = c.Spec.At("bootstrap.initdb.scripts").Add()
 			script.At("database").Set(item.database, item.from)
