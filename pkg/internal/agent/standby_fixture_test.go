@@ -18,6 +18,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 const (
@@ -60,13 +61,23 @@ func newPlainServer(c *cluster, major int) *plainServer {
 	return s
 }
 
-func (s *plainServer) run(program string, args ...string) {
+func (s *plainServer) run(program string, args ...string) string {
 	s.c.t.Helper()
 	cmd := unprivileged(exec.Command(filepath.Join(programs(s.c.t, s.major), program), args...))
 	cmd.Dir, cmd.Env = s.dir, []string{"PATH=/usr/bin:/bin"}
-	if out, err := cmd.CombinedOutput(); err != nil {
+	out, err := cmd.CombinedOutput()
+	if err != nil {
 		s.c.t.Fatalf("%s: %v\n%s", program, err, out)
 	}
+	return string(out)
+}
+
+// lastCheckpoint is where the record of the last checkpoint begins.
+func (s *plainServer) lastCheckpoint() consensus.Position {
+	s.c.t.Helper()
+	control, err := postgres.ParseControl(s.run("pg_controldata", "data"))
+	must(s.c.t, err)
+	return consensus.Position{Timeline: consensus.Term(control.Timeline), LSN: consensus.LSN(control.Checkpoint)}
 }
 
 func (s *plainServer) connect(database string) {

@@ -1,7 +1,10 @@
 package agent
 
 import (
+	"errors"
+	"fmt"
 	"testing"
+	"time"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
@@ -52,4 +55,32 @@ func TestStandbyOfAPlainServer(t *testing.T) {
 			t.Errorf("%s was copied again", p.name)
 		}
 	}
+}
+
+// The source never answers again, so only the position can be the proof.
+func TestStandbyIsPromotedAtItsSourcesShutdown(t *testing.T) {
+	c := newCluster(t, testConfig(3))
+	source := newPlainServer(c, 17)
+	c.follow(source, "", sourcePassword)
+	c.start()
+	leader := c.followingSource()
+	c.write(source.conn)
+
+	stopping := time.Now()
+	source.run("pg_ctl", "--pgdata=data", "--mode=fast", "stop")
+	checkpoint := source.lastCheckpoint()
+	var end consensus.Position
+	eventually(t, func() error {
+		status, err := leader.client().Status(t.Context())
+		if end = (consensus.Position{Timeline: checkpoint.Timeline, LSN: status.Replayed}); end.LSN <= checkpoint.LSN {
+			return errors.Join(err, fmt.Errorf("%s is replayed, and the shutdown checkpoint is at %s", end, checkpoint))
+		}
+		return nil
+	})
+	c.config.Standby.SourceStoppedAt = end
+	t.Logf("The shutdown checkpoint has arrived after %v", time.Since(stopping))
+	primary := c.promoted(consensus.CausePromoted)
+	c.write(primary.app())
+	t.Logf("From the source's shutdown to the first commit: %v", time.Since(stopping))
+	c.awaitRows()
 }

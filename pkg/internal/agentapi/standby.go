@@ -20,6 +20,8 @@ type Standby struct {
 	// AcceptDataLoss lets the cluster be promoted without proof of that. An agent of v0.1.0 knows only this way, hence
 	// the JSON key.
 	AcceptDataLoss bool `json:"promote,omitempty"`
+	// SourceStoppedAt, with Promote, is where the WAL of a source ends that howdah cutover has shut down.
+	SourceStoppedAt consensus.Position `json:"sourceStoppedAt,omitzero"`
 }
 
 // Server is a source to stream from.

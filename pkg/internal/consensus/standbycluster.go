@@ -16,6 +16,8 @@ type Source struct {
 	Promote bool
 	// AcceptLoss lets that happen without proof that the cluster has all of the source's commits.
 	AcceptLoss bool
+	// StoppedAt is where the source's WAL ends, according to whoever has shut the source down. It is zero if nobody has.
+	StoppedAt Position
 	// Archive is set if the source is a WAL archive, rather than a server.
 	Archive bool
 	// Settled is set once the settings for reaching the source are complete, so that PostgreSQL may be started.

@@ -9,8 +9,8 @@ import (
 )
 
 // A standby cluster cannot fence its source. So a promotion goes ahead only with proof that nothing is lost: since the
-// request, the source has been seen to write no more, and to have no WAL that the leader lacks. Without that proof, a
-// person has to accept the loss.
+// request, the source has been seen to write no more, and to have no WAL that the leader lacks. Or it has been shut down,
+// and its last WAL record is also the leader's. Without that proof, a person has to accept the loss.
 
 const (
 	// sourceIdlePeriod is how long the source must have written no WAL.
@@ -90,11 +90,19 @@ func (c *standbyCluster) promotionBlocker(v *View) PromotionBlocker {
 	source, end := &v.Source, v.Source.History.End()
 	own := v.Server.History.End()
 	own.LSN = max(own.LSN, v.Server.Received)
+	stopped := source.stoppedAt(own, c.promotion.goal)
+	if stopped {
+		end = own
+	}
 	// An archive holds whole segments, which go beyond its last commit.
 	beyond := func(p Position) bool { return p.Timeline > end.Timeline || !source.Archive && p.Compare(end) > 0 }
 	ahead := beyond(own) || slices.ContainsFunc(v.Peers, func(p Peer) bool { return v.hears(&p) && beyond(p.History.End()) })
 	idle := source.At-c.sourceIdleSince >= sourceIdlePeriod
 	switch {
+	case stopped && ahead:
+		return BlockerSourceNotPrimary
+	case stopped:
+		return ""
 	case source.History == nil:
 		return BlockerSourceSilent //rule:promotion-needs-answer
 	case source.InRecovery, ahead && idle:
@@ -107,6 +115,17 @@ func (c *standbyCluster) promotionBlocker(v *View) PromotionBlocker {
 		return BlockerSourceWrites //rule:promotion-needs-idle-source
 	}
 	return ""
+}
+
+// stoppedAt reports whether the source has been shut down, and its WAL ends at that position. A source that answers, or
+// was seen to be further since the request, has been started again.
+func (s *Source) stoppedAt(position Position, seen LSN) bool {
+	if s.StoppedAt == (Position{}) || s.Archive {
+		return false
+	}
+	silent := s.Settled && s.History == nil && seen <= s.StoppedAt.LSN //rule:stopped-source-is-silent
+	same := position == s.StoppedAt                                    //rule:stopped-source-ends-here
+	return silent && same
 }
 
 // proofOverdue is never true of a leader that is still catching up, however long that takes.

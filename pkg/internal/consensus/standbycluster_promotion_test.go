@@ -72,6 +72,21 @@ func TestPromotionWithProof(t *testing.T) {
 			t.Errorf("it opens %+v", got)
 		}
 	})
+	t.Run("does not wait for a source that has shut down", func(t *testing.T) {
+		s := newPromotionFixture()
+		s.Source.History, s.Source.StoppedAt = nil, promotionPoint
+		asked := s.Now
+		if got := s.opens(t); got.Cause != CausePromoted || got.Acknowledged != promotionPoint || s.Now-asked >= sourceIdlePeriod {
+			t.Errorf("after %v it opens %+v", s.Now-asked, got)
+		}
+	})
+	t.Run("does not believe in a shutdown before it has asked the source", func(t *testing.T) {
+		s := newPromotionFixture()
+		s.Source.History, s.Source.StoppedAt, s.Source.Settled = nil, promotionPoint, false
+		if s.detaches() {
+			t.Error("it is promoted")
+		}
+	})
 	t.Run("skips the timelines that an absent member may know", func(t *testing.T) {
 		s := newPromotionFixture()
 		s.Peers[1].Gone = true
@@ -100,6 +115,24 @@ func TestPromotionWithoutProofWaitsUntilTheLossIsAccepted(t *testing.T) {
 				s.Source.History, s.Source.At = s.Server.History, s.Now
 			}
 		}, BlockerSourceWrites},
+		"a shutdown that has not arrived": {func(s *promotionFixture) {
+			s.Source.History, s.Source.StoppedAt = nil, Position{Timeline: 7, LSN: 101}
+		}, BlockerSourceSilent},
+		"an earlier shutdown": {func(s *promotionFixture) {
+			s.Source.History, s.Source.StoppedAt = nil, Position{Timeline: 7, LSN: 99}
+		}, BlockerSourceSilent},
+		"a shutdown on another timeline": {func(s *promotionFixture) {
+			s.Source.History, s.Source.StoppedAt = nil, Position{Timeline: 8, LSN: 100}
+		}, BlockerSourceSilent},
+		"a shutdown that another member is beyond": {func(s *promotionFixture) {
+			s.Source.History, s.Source.StoppedAt, s.Peers[0].History = nil, promotionPoint, History{{Timeline: 9, LSN: 150}}
+		}, BlockerSourceNotPrimary},
+		"a source that was started again, and is gone": {func(s *promotionFixture) {
+			answers := []History{{{Timeline: 7, LSN: 200}}, {{Timeline: 7, LSN: 200}}, {{Timeline: 7, LSN: 200}}, nil}
+			s.Source.StoppedAt, s.tick = promotionPoint, func() {
+				s.Source.History, answers = answers[0], answers[min(1, len(answers)-1):]
+			}
+		}, BlockerSourceSilent},
 		"an archive that is behind": {func(s *promotionFixture) {
 			s.Source.Archive, s.tick = true, func() { s.Source.At = s.Now - time.Hour }
 		}, BlockerArchiveStale},

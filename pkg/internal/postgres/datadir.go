@@ -141,7 +141,11 @@ func (in Installation) Control(ctx context.Context, d DataDir) (Control, error) 
 	if err != nil {
 		return Control{}, err
 	}
-	var control Control
+	return ParseControl(out)
+}
+
+// ParseControl reads what pg_controldata prints in English.
+func ParseControl(out string) (control Control, err error) {
 	for line := range strings.Lines(out) {
 		name, value, _ := strings.Cut(line, ":")
 		switch value = strings.TrimSpace(value); name {

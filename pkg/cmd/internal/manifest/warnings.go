@@ -67,6 +67,7 @@ var writtenAnnotations = []string{
 	naming.AnnotationRestoreRequest, naming.AnnotationReplacing, naming.AnnotationBackupID, naming.AnnotationRemoteOwner,
 	naming.AnnotationRemoteOwnerName, naming.AnnotationTemplateLabels, naming.AnnotationTemplateAnnotations,
 	naming.AnnotationHash, naming.AnnotationManagedFor, naming.AnnotationAppliedLabels, naming.AnnotationAppliedAnnotations,
+	naming.AnnotationCutover, naming.AnnotationSourceStoppedAt,
 }
 
 func metadataWarnings(u *unstructured.Unstructured) (warnings []FieldError) {

@@ -89,7 +89,7 @@ func (f *Follower) Observe(ctx context.Context, saved consensus.Saved) consensus
 	s := f.status.Get()
 	return consensus.Source{
 		Promote: current.Promote, AcceptLoss: current.AcceptDataLoss, Archive: current.Archive != nil, Settled: s.polled,
-		History: s.history, InRecovery: s.inRecovery, Gone: s.walGone,
+		History: s.history, InRecovery: s.inRecovery, Gone: s.walGone, StoppedAt: current.SourceStoppedAt,
 		At: max(s.at.Sub(f.started), -24*time.Hour), // the bound keeps the zero time from overflowing later sums
 	}
 }

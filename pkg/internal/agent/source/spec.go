@@ -52,7 +52,7 @@ func specOf(in config.Inputs) spec {
 
 // sameSource reports whether two specs differ at most in the request to promote.
 func (s spec) sameSource(other spec) bool {
-	s.Promote, s.AcceptDataLoss = other.Promote, other.AcceptDataLoss
+	s.Promote, s.AcceptDataLoss, s.SourceStoppedAt = other.Promote, other.AcceptDataLoss, other.SourceStoppedAt
 	return reflect.DeepEqual(s, other)
 }
 

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"encoding/json"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,6 +42,16 @@ func (s *State) LeaderState() consensus.State {
 // AcceptsDataLoss reports whether the user lets a standby cluster be promoted without all of its source's commits.
 func (s *State) AcceptsDataLoss() bool {
 	return s.Cluster.Annotations[naming.AnnotationAcceptDataLoss] == "true"
+}
+
+// SourceStoppedAt is where howdah cutover has seen the WAL of a standby cluster's source end. It is zero unless the
+// promotion has been asked for, and also if the annotation cannot be read, which leaves the promotion to other proof.
+func (s *State) SourceStoppedAt() (position consensus.Position) {
+	text := s.Cluster.Annotations[naming.AnnotationSourceStoppedAt]
+	if s.Cluster.Spec.Standby != nil || json.Unmarshal([]byte(text), &position) != nil {
+		return consensus.Position{}
+	}
+	return position
 }
 
 // lists reports whether the record has a voter of that name, on whichever volume.

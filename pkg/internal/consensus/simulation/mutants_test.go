@@ -91,6 +91,8 @@ var safetyMutants = []mutant{
 	{rule: "promotion-needs-all-wal", mutate: remove},
 	{rule: "promotion-needs-idle-source", mutate: remove},
 	{rule: "promotion-winner-has-source-wal", mutate: remove},
+	{rule: "stopped-source-is-silent", mutate: toTrue},
+	{rule: "stopped-source-ends-here", mutate: toTrue},
 
 	// Major upgrades.
 	{rule: "upgrade-abandoned-once-term-ends", mutate: replaceWith("u.updateRetryAt != 0 || !u.leads()")},

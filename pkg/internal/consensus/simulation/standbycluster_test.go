@@ -19,6 +19,8 @@ type source struct {
 	// promote is set once spec.standby has been removed, and owed is all that the source had committed by then.
 	promote, acceptLoss bool
 	owed                *wal
+	// stoppedAt is where its WAL ended when it was last shut down.
+	stoppedAt Position
 }
 
 // followSource makes a new cluster a standby cluster.
@@ -70,6 +72,14 @@ func (w *world) askPromotion() {
 	}
 }
 
+// shutDown writes the source's last record, as howdah cutover has it do.
+func (s *source) shutDown() {
+	s.writing, s.end = false, s.end.next(s.end.Timeline)
+	s.w.run(second)
+	s.w.log("", "FAULT the source shuts down at %s", s.end)
+	s.silentUntil, s.stoppedAt = forever, s.end.Position
+}
+
 // strayWALSpread reports whether a timeline that was begun by hand has reached a member which cannot know that.
 func (s *source) strayWALSpread() bool {
 	return slices.ContainsFunc(s.w.nodes, func(n *node) bool { return n.volume.strayed && !n.volume.saved.PromotedByHand })
@@ -87,7 +97,7 @@ func (n *node) observeSource() Source {
 	if s == nil || !n.followsSource() || n.detached == n.volume.saved.Record.Term {
 		return Source{}
 	}
-	seen := Source{Promote: s.promote, AcceptLoss: s.acceptLoss, Settled: true}
+	seen := Source{Promote: s.promote, AcceptLoss: s.acceptLoss, StoppedAt: s.stoppedAt, Settled: true}
 	if n.reachesSource() {
 		seen.History, seen.At = s.end.history(), n.view.Now
 	}
@@ -182,6 +192,26 @@ func TestStandbyCluster(t *testing.T) {
 			w.askPromotion()
 			w.staysStandby(time.Minute)
 			w.recovers()
+		},
+		"at once if the source has shut down": func(w *world) {
+			w.startStandbyCluster(pick(w, 1, 3))
+			w.source.shutDown()
+			w.askPromotion()
+			w.commitsResume(5*second, 2)
+			w.termIs(2, CausePromoted)
+		},
+		"not if it lacks the last WAL of a source that has shut down": func(w *world) {
+			w.startStandbyCluster(3).fullUntil = w.now + 2*second
+			w.source.shutDown()
+			w.askPromotion()
+			w.staysStandby(time.Minute)
+		},
+		"not if that source has been started again": func(w *world) {
+			a := w.startStandbyCluster(3)
+			w.source.shutDown()
+			a.fullUntil, w.source.silentUntil, w.source.end = forever, 0, w.source.end.next(1)
+			w.source.promote, w.source.owed = true, w.source.end
+			w.staysStandby(time.Minute)
 		},
 		"a source that loses commits is copied anew": func(w *world) {
 			w.startStandbyCluster(3)

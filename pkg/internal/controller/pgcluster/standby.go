@@ -49,6 +49,7 @@ func resolveStandby(ctx context.Context, s *state.State, userSecrets *kube.Secre
 		next.credentials.Server, next.credentials.Source = last.credentials.Server, last.credentials.Source
 	}
 	standby.Promote, standby.AcceptDataLoss = spec == nil, spec == nil && s.AcceptsDataLoss()
+	standby.SourceStoppedAt = s.SourceStoppedAt()
 	next.Standby = &standby
 	return err
 }

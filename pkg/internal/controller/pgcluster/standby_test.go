@@ -74,6 +74,26 @@ func TestStandbyStatusAndPromotion(t *testing.T) {
 	}
 }
 
+func TestAgentsLearnWhereTheSourceStopped(t *testing.T) {
+	f := healthy(t, 3)
+	f.setRecord(func(r *consensus.Record) { r.Standby, r.RequiredStandbys = true, 0 })
+	f.followOld()
+	expect := func(annotation string, want consensus.Position) {
+		t.Helper()
+		f.editCluster(func(c *v1alpha1.PGCluster) {
+			c.Annotations = map[string]string{naming.AnnotationSourceStoppedAt: annotation}
+		})
+		if f.settle(); f.config().Standby.SourceStoppedAt != want {
+			t.Errorf("with the annotation %s, agents are told %+v", annotation, f.config().Standby)
+		}
+	}
+	const position = `{"timeline":2,"lsn":4096}`
+	expect(position, consensus.Position{})
+	f.editCluster(func(c *v1alpha1.PGCluster) { c.Spec.Standby = nil })
+	expect(position, consensus.Position{Timeline: 2, LSN: 4096})
+	expect(`{"timeline":2,"lsn":"all"}`, consensus.Position{})
+}
+
 func TestVolumesWithWritesOfTheirOwnFollowNothing(t *testing.T) {
 	f := healthy(t, 3)
 	f.followOld()
