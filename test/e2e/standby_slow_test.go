@@ -21,12 +21,12 @@ import (
 )
 
 // startPatroni runs the failover benchmark's Patroni, in synchronous mode, with a role app that has the password too.
-func startPatroni(lab *harness.Lab, password string) *harness.Space {
-	lab.Helper()
-	lab.LoadImage("patroni")
+// It makes postgres the space's database.
+func startPatroni(s *harness.Space, password string) *harness.Space {
+	s.Helper()
+	s.LoadImage("patroni")
 	var manifest strings.Builder
-	lab.Must(template.Must(template.ParseFiles("../bench/failover/patroni.yaml")).Execute(&manifest, map[string]any{"Tuned": true, "Password": password}))
-	s := lab.NewSpace("patroni")
+	s.Must(template.Must(template.ParseFiles("../bench/failover/patroni.yaml")).Execute(&manifest, map[string]any{"Tuned": true, "Password": password}))
 	_, err := s.Kubectl(s.Context(), manifest.String(), "create", "--filename=-")
 	s.Must(err)
 	s.Database = "postgres"
@@ -66,7 +66,7 @@ func awaitFollowing(c *harness.Cluster, afterTerm int64) {
 func TestMoveFromPatroniUnderLoad(t *testing.T) {
 	t.Parallel()
 	lab, password := harness.Open(t), rand.Text()
-	source := startPatroni(lab, password)
+	source := startPatroni(lab.NewSpace("patroni"), password)
 	host := "db." + source.Namespace + ".svc"
 	w := lab.StartWriter("postgresql://app:" + password + "@" + host + "/app?sslmode=disable&target_session_attrs=read-write")
 

@@ -32,7 +32,7 @@ func newRootCommand(open opener) *cobra.Command {
 	group("Look", newStatusCommand(open), newWhyCommand(open), newTopCommand(open), newLogsCommand(open),
 		newPsqlCommand(open), newReportCommand(open), newVersionCommand(open))
 	group("Write manifests", newCreateCommand(open), newValidateCommand(), newPlanCommand(open), newConvertCommand())
-	group("Operate", newSwitchoverCommand(), newRestartCommand(), newRebuildCommand(), newPromoteCommand(),
+	group("Operate", newSwitchoverCommand(), newRestartCommand(), newRebuildCommand(), newPromoteCommand(), newCutoverCommand(),
 		newBackupCommand(), newRestoreCommand(), newRotateCommand(), newRotateTokenCommand())
 	root.SetUsageTemplate(root.UsageTemplate() + `{{if .Flags.Lookup "token"}}
 kubectl's other flags work too, such as --as, --server, --token and --request-timeout.

@@ -64,11 +64,16 @@ func (o *targetOptions) source() (inspect.Source, error) {
 	}, err
 }
 
-// exec runs a program beside a member's PostgreSQL. Like kubectl, it tries WebSocket before SPDY.
+// exec runs a program beside a member's PostgreSQL.
 func (t *target) exec(ctx context.Context, member *corev1.Pod, argv []string, streams remotecommand.StreamOptions) error {
-	url := t.core.RESTClient().Post().Namespace(member.Namespace).Resource("pods").Name(member.Name).SubResource("exec").
+	return t.execIn(ctx, member, naming.ContainerPostgres, argv, streams)
+}
+
+// execIn runs a program in a container. Like kubectl, it tries WebSocket before SPDY.
+func (t *target) execIn(ctx context.Context, pod *corev1.Pod, container string, argv []string, streams remotecommand.StreamOptions) error {
+	url := t.core.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("exec").
 		VersionedParams(&corev1.PodExecOptions{
-			Container: naming.ContainerPostgres, Command: argv,
+			Container: container, Command: argv,
 			Stdin: streams.Stdin != nil, Stdout: true, Stderr: streams.Stderr != nil, TTY: streams.Tty,
 		}, scheme.ParameterCodec).URL()
 	transport, err := newSPDYTransport(t.config)

@@ -35,6 +35,10 @@ type Server struct {
 	AllowPlaintext  bool `json:"allowPlaintext,omitempty"`
 }
 
+// NameAtSource is the application_name with which a member streams from a source. No primary lists it among its
+// synchronous standbys, not even one of Howdah's.
+func NameAtSource(member consensus.Identity) string { return "howdah-standby-" + string(member) }
+
 // ServerCredentials go with Standby.Server.
 type ServerCredentials struct {
 	User        string `json:"user,omitempty"`

@@ -56,11 +56,10 @@ func (s spec) sameSource(other spec) bool {
 	return reflect.DeepEqual(s, other)
 }
 
-// remote uses an application_name that no primary lists among its synchronous standbys, not even one of Howdah's.
 func (s spec) remote(self consensus.Identity) postgres.Remote {
 	c := s.credentials.Server
 	return postgres.Remote{
-		Host: s.Server.Host, Port: s.Server.Port, Slot: s.Server.Slot, Name: "howdah-standby-" + string(self),
+		Host: s.Server.Host, Port: s.Server.Port, Slot: s.Server.Slot, Name: agentapi.NameAtSource(self),
 		User: c.User, Password: c.Password, CA: c.CA, Certificate: c.Certificate, Key: c.Key,
 		AllowUnverified: s.Server.AllowUnverified, AllowPlaintext: s.Server.AllowPlaintext,
 	}

@@ -1,0 +1,115 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/util/retry"
+)
+
+var cnpgClusters = schema.GroupVersionResource{Group: "postgresql.cnpg.io", Version: "v1", Resource: "clusters"}
+
+// Only the operator heeds cnpgReconciliation. The instance manager in each pod still heeds cnpgFenced: it shuts
+// PostgreSQL down in fast mode, and keeps the pod. Hibernation would wait for clients, and delete the pods.
+const (
+	cnpgReconciliation, cnpgDisabled = "cnpg.io/reconciliationLoop", "disabled"
+	cnpgFenced, cnpgAllInstances     = "cnpg.io/fencedInstances", `["*"]`
+)
+
+func isCNPGCluster(ref metav1.OwnerReference) bool {
+	return ref.Kind == "Cluster" && strings.HasPrefix(ref.APIVersion, cnpgClusters.Group+"/")
+}
+
+func (c Clients) findCNPG(ctx context.Context, service *corev1.Service) ([]*Cluster, error) {
+	owner := metav1.GetControllerOf(service)
+	if owner == nil || !isCNPGCluster(*owner) {
+		return nil, nil
+	}
+	object, err := c.resource(cnpgClusters, service.Namespace, owner.Name).get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	primary := Server{Namespace: service.Namespace, Pod: stringAt(object, "status", "currentPrimary"), Container: "postgres"}
+	return []*Cluster{{
+		Kind: CloudNativePG, Namespace: service.Namespace, Name: owner.Name,
+		Labels: map[string]string{"cnpg.io/cluster": owner.Name}, Primary: Primary{Server: primary},
+	}}, nil
+}
+
+// cnpg manages a cluster of CloudNativePG.
+type cnpg struct {
+	clients Clients
+	cluster *Cluster
+}
+
+func (m cnpg) resource() resource {
+	return m.clients.resource(cnpgClusters, m.cluster.Namespace, m.cluster.Name)
+}
+
+// withSamePrimary reads the Cluster, and fails if its primary has changed or is about to.
+func (m cnpg) withSamePrimary(ctx context.Context) (*unstructured.Unstructured, error) {
+	object, err := m.resource().get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, field := range []string{"currentPrimary", "targetPrimary"} {
+		if pod := stringAt(object, "status", field); pod != m.cluster.Primary.Pod {
+			return nil, fmt.Errorf("the primary of %s is changing from %s to %q", m.cluster, m.cluster.Primary.Pod, pod)
+		}
+	}
+	return object, nil
+}
+
+func (m cnpg) Check(ctx context.Context) error {
+	object, err := m.withSamePrimary(ctx)
+	if err != nil {
+		return err
+	}
+	switch set := object.GetAnnotations(); {
+	case set[cnpgReconciliation] == cnpgDisabled:
+		return fmt.Errorf("%s is paused. Remove its annotation %s first", m.cluster, cnpgReconciliation)
+	case set[cnpgFenced] != "" && set[cnpgFenced] != "[]":
+		return fmt.Errorf("%s has fenced instances. Remove its annotation %s first", m.cluster, cnpgFenced)
+	}
+	patch := annotations(fields{cnpgReconciliation: cnpgDisabled, cnpgFenced: cnpgAllInstances})
+	return m.resource().patch(ctx, patch, metav1.DryRunAll)
+}
+
+func (m cnpg) Pause(ctx context.Context) error {
+	return m.resource().patch(ctx, annotations(fields{cnpgReconciliation: cnpgDisabled}))
+}
+
+// Stop fences all instances. An instance looks at the fence before it looks whether it is to be promoted, and each later
+// version of the Cluster has the fence. So no other instance can become the primary.
+func (m cnpg) Stop(ctx context.Context) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		object, err := m.withSamePrimary(ctx)
+		if err != nil {
+			return err
+		}
+		return m.resource().patch(ctx, annotationsIfUnchanged(object, fields{cnpgFenced: cnpgAllInstances}))
+	})
+}
+
+func (m cnpg) CheckStaysDown(ctx context.Context) error {
+	object, err := m.withSamePrimary(ctx)
+	if err != nil {
+		return err
+	}
+	if set := object.GetAnnotations(); set[cnpgFenced] != cnpgAllInstances || set[cnpgReconciliation] != cnpgDisabled {
+		return fmt.Errorf("%s has lost the annotation %s or %s", m.cluster, cnpgFenced, cnpgReconciliation)
+	}
+	return nil
+}
+
+// StopStandbys has nothing to do, since they are fenced with the primary.
+func (cnpg) StopStandbys(context.Context) error { return nil }
+
+func (m cnpg) Resume(ctx context.Context) error {
+	return m.resource().patch(ctx, annotations(fields{cnpgReconciliation: nil, cnpgFenced: nil}))
+}
