@@ -57,7 +57,8 @@ type serviceApplier = func(context.Context, serviceSet, *corev1.Service) error
 // forServices returns the way to apply Services. While the source is reached by one of the aliases, none is created. The
 // cluster would follow itself, or take a name that the source's operator is about to use again.
 func (a *aliases) forServices(sources state.Sources) serviceApplier {
-	leaveToSource := resources.IsAliasHost(a.s.Cluster, a.s.SourceHost(sources))
+	isAlias := func(host string) bool { return resources.IsAliasHost(a.s.Cluster, host) }
+	leaveToSource := slices.ContainsFunc(a.s.SourceHosts(sources), isAlias)
 	return func(ctx context.Context, services serviceSet, want *corev1.Service) error {
 		if !a.s.Cluster.Spec.Expose.HasAlias(want.Name) {
 			return services.Apply(ctx, want)

@@ -163,9 +163,12 @@ func TestAStandbyClusterLeavesItsSourcesNamesAlone(t *testing.T) {
 			f.expectCause(aliasesReady, v1alpha1.ReasonNameHeld, "stopped following it: Service shop-rw")
 		}
 	}
-	f := newFixture(t, 1)
-	f.listCatalog(`{expose: {aliases: [{name: shop-rw}]}, bootstrap: {import: {server: {secretName: source, host: shop-rw}}}}`)
-	f.expectCause(aliasesReady, v1alpha1.ReasonNameHeld, "stopped following it: Service shop-rw")
+	const withoutItsSecret = `{server: {secretName: source, host: shop-rw}}`
+	for _, source := range []string{`standby: ` + withoutItsSecret, `bootstrap: {import: ` + withoutItsSecret + `}`} {
+		f := newFixture(t, 1)
+		f.listCatalog(`{expose: {aliases: [{name: shop-rw}]}, ` + source + `}`)
+		f.expectCause(aliasesReady, v1alpha1.ReasonNameHeld, "stopped following it: Service shop-rw")
+	}
 }
 
 func TestPoolersNeverFallBackOnTheOldClustersServices(t *testing.T) {
