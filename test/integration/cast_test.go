@@ -67,6 +67,7 @@ type report struct {
 	PostgresVersion string         `json:"postgresVersion"`
 	Revision        string         `json:"revision"`
 	Catalog         catalog        `json:"catalog"`
+	CatalogVersion  int            `json:"catalogVersion"`
 	Problem         *problem       `json:"problem,omitempty"`
 	Warnings        []problem      `json:"warnings,omitempty"`
 }
@@ -161,7 +162,7 @@ func (c *cast) act(ctx context.Context) error {
 				said.Hears = append(said.Hears, peer.Name)
 			}
 		}
-		said.PodUID, said.Catalog.Revision = pod.UID, config.Revision
+		said.PodUID, said.Catalog.Revision, said.CatalogVersion = pod.UID, config.Revision, 1
 		text, _ := json.Marshal(said)
 		if pod.Annotations[reportAnnotation] != string(text) || pod.Labels["howdah.dev/role"] != role {
 			err = errors.Join(err, c.patchPod(ctx, pod.Name, fmt.Sprintf(
