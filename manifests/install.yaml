@@ -8987,8 +8987,8 @@ spec:
                 - fieldPath: .caSecretName
                   message: cannot go with secretName, since Howdah then issues no
                     certificate
-                  rule: '!has(self.caSecretName) || self.caSecretName == '''' || !has(self.secretName)
-                    || self.secretName == '''''
+                  rule: '!has(self.caSecretName) || size(self.caSecretName) == 0 ||
+                    !has(self.secretName) || size(self.secretName) == 0'
               version:
                 anyOf:
                 - type: integer
@@ -19376,8 +19376,9 @@ spec:
                         - fieldPath: .caSecretName
                           message: cannot go with secretName, since Howdah then issues
                             no certificate
-                          rule: '!has(self.caSecretName) || self.caSecretName == ''''
-                            || !has(self.secretName) || self.secretName == '''''
+                          rule: '!has(self.caSecretName) || size(self.caSecretName)
+                            == 0 || !has(self.secretName) || size(self.secretName)
+                            == 0'
                       version:
                         anyOf:
                         - type: integer

@@ -8415,8 +8415,8 @@ spec:
                 - fieldPath: .caSecretName
                   message: cannot go with secretName, since Howdah then issues no
                     certificate
-                  rule: '!has(self.caSecretName) || self.caSecretName == '''' || !has(self.secretName)
-                    || self.secretName == '''''
+                  rule: '!has(self.caSecretName) || size(self.caSecretName) == 0 ||
+                    !has(self.secretName) || size(self.secretName) == 0'
               version:
                 anyOf:
                 - type: integer

@@ -64,7 +64,7 @@ type Ingress struct {
 
 // TLS says where PostgreSQL's certificate comes from.
 //
-// +kubebuilder:validation:XValidation:rule="!has(self.caSecretName) || self.caSecretName == '' || !has(self.secretName) || self.secretName == ''",fieldPath=".caSecretName",message="cannot go with secretName, since Howdah then issues no certificate"
+// +kubebuilder:validation:XValidation:rule="!has(self.caSecretName) || size(self.caSecretName) == 0 || !has(self.secretName) || size(self.secretName) == 0",fieldPath=".caSecretName",message="cannot go with secretName, since Howdah then issues no certificate"
 type TLS struct {
 	// SecretName names a Secret in this namespace with tls.crt, tls.key and, for clients, ca.crt.
 	// Without it the operator issues a certificate.
