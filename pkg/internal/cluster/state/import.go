@@ -95,7 +95,7 @@ func (s *State) ImportStatus() *v1alpha1.ImportStatus {
 	return status
 }
 
-// maxImportText is what the CRD allows a problem's message. An import's can list several obstacles.
+// maxImportText is what the CRD allows a problem's message. An import's can list several blockers.
 const maxImportText = 2000
 
 func applyImportReport(status *v1alpha1.ImportStatus, report *agentapi.ImportReport) {
