@@ -38,6 +38,8 @@ func (n *node) adoptWAL(a AdoptWAL) {
 	case unused == nil:
 	case !a.DiscardUnused:
 		v.setAside = append(v.setAside, unused)
+	case v.wal.usedBy.Lease != v.saved.Record.Lease:
+		w.fail("%s erases WAL that may be an earlier cluster's", n.name)
 	case w.givenUp != nil && unused.contains(w.givenUp) && !w.leader(n).volume.end.contains(w.givenUp):
 		w.fail("%s erases WAL with %s, which was acknowledged and which the primary lacks", n.name, w.givenUp)
 	}
