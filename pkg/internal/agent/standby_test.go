@@ -60,7 +60,7 @@ func TestStandbyOfAPlainServer(t *testing.T) {
 // The source never answers again, so only the position can be the proof.
 func TestStandbyIsPromotedAtItsSourcesShutdown(t *testing.T) {
 	c := newCluster(t, testConfig(3))
-	source := newPlainServer(c, 17)
+	source := newPlainServer(c, 15)
 	c.follow(source, "", sourcePassword)
 	c.start()
 	leader := c.followingSource()
