@@ -144,6 +144,44 @@ func TestCloudNativePGKeepsNamesAndDefaults(t *testing.T) {
 	})
 }
 
+func TestCloudNativePGLosesNoWayIn(t *testing.T) {
+	access := []report.Loss{report.Access}
+	service := func(spec string) string {
+		return "managed: {services: {additional: [{selectorType: rw, serviceTemplate: {metadata: {name: lb}, spec: {" + spec + "}}}]}}"
+	}
+	pooler := func(settings string) []string {
+		return []string{cnpgCompanion("Pooler", "pool", "pgbouncer: {"+settings+"}")}
+	}
+	const nodePort = "type: NodePort, ports: [{port: 5432, nodePort: 30432}]"
+	check(t, cnpgCluster, map[string]example{
+		"another port":                     {spec: service("ports: [{port: 6432}]"), lost: access},
+		"a node port":                      {spec: service(nodePort), lost: access},
+		"a node port that a cutover keeps": {spec: service(nodePort), options: follow, whole: true},
+		"an address":                       {spec: service("type: LoadBalancer, loadBalancerIP: 192.0.2.1"), lost: access},
+		"a private load balancer does not become a public one": {
+			spec: service("type: LoadBalancer, loadBalancerClass: private"), lost: access, result: []string{"name: lb", "!LoadBalancer"},
+		},
+		"a pooler that asks for certificates": {more: pooler("parameters: {client_tls_sslmode: verify-full}"), lost: access},
+		"a pooler's own authentication":       {more: pooler("parameters: {auth_type: cert}"), lost: access},
+		"a pooler like Howdah's":              {more: pooler("parameters: {auth_type: scram-sha-256, client_tls_sslmode: require}"), whole: true},
+		"a pooler's own certificate":          {more: pooler("clientTLSSecret: {name: pool}"), lost: access},
+		"passwords that are hashed with MD5": {
+			spec: "imageName: 'ghcr.io/cloudnative-pg/postgresql:13.9'", options: convert.Options{Follow: true, Import: true},
+			result: []string{"host all all all md5"},
+		},
+		"a Secret that holds a hash": {
+			spec: "managed: {roles: [{name: bob, login: true, passwordSecret: {name: bob}}]}", lost: []report.Loss{report.Passwords},
+			more:   []string{document("v1", "Secret", "bob", "stringData: {password: 'SCRAM-SHA-256$4096:hush$a:b'}")},
+			result: []string{"!hush"}, notes: []string{"!hush"},
+		},
+		"an import of a whole server has no Secret for an application": {
+			spec: "bootstrap: {initdb: {import: {type: monolith}}}", options: follow, result: []string{"!shop-app", "!name: app"},
+		},
+		"an empty cluster needs the old Secrets": {notes: []string{"before : keep the old cluster until the new one is ready"}},
+		"unless the passwords are the user's":    {spec: "bootstrap: {initdb: {secret: {name: mine}}}", notes: []string{"!keep the old cluster until"}},
+	})
+}
+
 func TestCloudNativePGImages(t *testing.T) {
 	const reference = "imageCatalogRef: {kind: ClusterImageCatalog, name: all, major: 18}"
 	catalog := document("postgresql.cnpg.io/v1", "ClusterImageCatalog", "all",
@@ -200,6 +238,16 @@ func TestCloudNativePGBackups(t *testing.T) {
 			notes:  []string{"copy key tls.crt of Secret ca to key ca.crt of Secret s3", "!copy key ID", "!cloud identity"}, whole: true,
 		},
 		"the region in the environment": {spec: barman + "}}, env: [{name: AWS_DEFAULT_REGION, value: eu-west-1}]", result: []string{"region: eu-west-1"}},
+		"the endpoint in the environment": {
+			spec: barman + "}}, env: [{name: AWS_ENDPOINT_URL, value: 'https://s3.invalid'}]", result: []string{"endpoint: https://s3.invalid"},
+		},
+		"the endpoint in a Secret": {
+			spec:   barman + "}}, env: [{name: AWS_ENDPOINT_URL, valueFrom: {secretKeyRef: {name: s3, key: url}}}]",
+			result: []string{"!backup:"}, lost: backups,
+		},
+		"a key in Google's KMS": {
+			spec: "backup: {barmanObjectStore: {destinationPath: 'gs://backups', data: {additionalCommandArgs: [--kms-key-name=ours]}}}", lost: backups,
+		},
 		"a key of Google's": {
 			spec:   "backup: {barmanObjectStore: {destinationPath: 'gs://backups', googleCredentials: {applicationCredentials: {name: g, key: k}}}}",
 			result: []string{"secretName: g secretKeys: serviceAccountKey: k"},
@@ -340,6 +388,28 @@ func TestCloudNativePGSelectors(t *testing.T) {
 		"a network plugin's policy": {
 			more: []string{document("cilium.io/v2", "CiliumNetworkPolicy", "db", "spec: {endpointSelector: {matchLabels: {cnpg.io/cluster: shop}}}")},
 			lost: []report.Loss{report.Access},
+		},
+		"a network plugin's policy for all clusters": {
+			more: []string{document("cilium.io/v2", "CiliumNetworkPolicy", "db", "spec: {endpointSelector: {matchLabels: {cnpg.io/podRole: instance}}}")},
+			lost: []report.Loss{report.Access},
+		},
+		"a network plugin's policy for another cluster": {
+			more: []string{document("cilium.io/v2", "CiliumNetworkPolicy", "db", "spec: {endpointSelector: {matchLabels: {cnpg.io/cluster: other}}}")},
+		},
+		"a NetworkPolicy by the recommended labels": {
+			more: []string{document("networking.k8s.io/v1", "NetworkPolicy", "db",
+				"spec: {podSelector: {matchLabels: {app.kubernetes.io/name: postgresql, app.kubernetes.io/instance: shop}}}")},
+			result: []string{"name: db-howdah", "name: shop-members"},
+		},
+		"a NetworkPolicy whose selector is spelled out as empty": {
+			more:   []string{document("networking.k8s.io/v1", "NetworkPolicy", "all", "spec: {podSelector: {matchLabels: {}}}")},
+			result: []string{"name: shop-members"},
+		},
+		"a NetworkPolicy still admits an application that has an inherited label": {
+			spec: "inheritedMetadata: {labels: {app: shop}}",
+			more: []string{document("networking.k8s.io/v1", "NetworkPolicy", "db",
+				"spec: {podSelector: {matchLabels: {cnpg.io/cluster: shop}}, ingress: [{from: [{podSelector: {matchLabels: {app: shop}}}]}]}")},
+			result: []string{"from: - podSelector: matchLabels: howdah.dev/cluster: shop - podSelector: matchLabels: app: shop"},
 		},
 		"alerts, and a Secret's label": {
 			more: []string{

@@ -45,6 +45,24 @@ func TestCrunchy(t *testing.T) {
 			notes:  []string{"add it to spec.users in the old cluster", "before spec.instances[0].dataVolumeClaimSpec.volumeName"},
 		},
 		"PostGIS": {spec: "postGISVersion: '3.4'", lost: []report.Loss{report.Extensions}},
+		"PostGIS in an empty cluster": {
+			spec: "postGISVersion: '3.4', image: 'gis:17'", whole: true, result: []string{"extensions: - name: postgis - name: postgis_topology"},
+		},
+		"a pooler's own names for databases": {spec: "proxy: {pgBouncer: {config: {databases: {a: dbname=b}}}}", lost: []report.Loss{report.Access}},
+		"a pooler's own certificate":         {spec: "proxy: {pgBouncer: {customTLSSecret: {name: pool}}}", lost: []report.Loss{report.Access}},
+		"a pooler with the cluster's certificate": {
+			spec: "customTLSSecret: {name: ours}, proxy: {pgBouncer: {customTLSSecret: {name: ours}}}", whole: true,
+		},
+		"a node port": {spec: "service: {type: NodePort, nodePort: 30432}", lost: []report.Loss{report.Access}},
+		"another of Azure's clouds": {
+			spec: `backups: {pgbackrest: {global: {repo1-azure-account: shop, repo1-azure-endpoint: blob.example.com},
+				repos: [{name: repo1, azure: {container: backups}}]}}`,
+			result: []string{"endpoint: blob.example.com"}, whole: true,
+		},
+		"a bucket behind another host": {
+			spec:   "backups: {pgbackrest: {global: {repo1-storage-host: proxy.example.com}, repos: [" + bucket + "}]}}",
+			result: []string{"!backup:"}, lost: []report.Loss{report.Backups},
+		},
 		"sets of instances": {
 			spec: `instances: [{name: a, replicas: 2, dataVolumeClaimSpec: &c {resources: {requests: {storage: 1Gi}, limits: {storage: 5Gi}}},
 				walVolumeClaimSpec: *c}, {name: b, dataVolumeClaimSpec: *c, priorityClassName: low}]`,

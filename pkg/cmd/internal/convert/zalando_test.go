@@ -14,8 +14,13 @@ func zalandoCluster(spec string) string {
 	return document("acid.zalan.do/v1", "postgresql", "shop", "spec: {volume: {size: 1Gi}, "+spec+"}")
 }
 
+func operatorConfiguration(settings string) string {
+	return document("acid.zalan.do/v1", "OperatorConfiguration", "o", "configuration: {"+settings+"}")
+}
+
 func TestZalando(t *testing.T) {
 	const cron = `postgresql: {version: "17", parameters: {shared_preload_libraries: "bg_mon,pg_cron"}}`
+	backups := []report.Loss{report.Backups}
 	check(t, zalandoCluster, map[string]example{
 		"Services and Secrets": {
 			spec: "users: {web_app: [createdb], staff: [nologin], standby: []}", options: follow, whole: true,
@@ -56,7 +61,7 @@ func TestZalando(t *testing.T) {
 			result: []string{"image: ghcr.io/zalando/spilo-", "timescaledb,pg_cron", "extwlist.extensions: btree_gin", "/postgresql/17/bin"},
 		},
 		"the operator's image": {
-			more:    []string{document("acid.zalan.do/v1", "OperatorConfiguration", "o", "configuration: {docker_image: 'example.com/spilo-17:4.0-p3'}")},
+			more:    []string{operatorConfiguration("docker_image: 'example.com/spilo-17:4.0-p3'")},
 			options: follow, result: []string{"image: example.com/spilo-17:4.0-p3", "!PATH"}, notes: []string{"!before spec.dockerImage"},
 		},
 		"time zones": {notes: []string{"-Duser.timezone=Asia/Kolkata"}},
@@ -69,10 +74,55 @@ func TestZalando(t *testing.T) {
 		},
 		"backups in the operator's configuration": {
 			more: []string{
-				document("acid.zalan.do/v1", "OperatorConfiguration", "o", "configuration: {kubernetes: {pod_environment_configmap: ops/pods}}"),
+				operatorConfiguration("kubernetes: {pod_environment_configmap: ops/pods}"),
 				configMap("pods", "WALG_GS_PREFIX", "gs://wal/shop"),
 			},
 			result: []string{"gcs: bucket: wal path: shop"},
+		},
+		"the operator's variables in its own namespace": {
+			more: []string{
+				operatorConfiguration("kubernetes: {pod_environment_configmap: ops/pods}"),
+				"{apiVersion: v1, kind: ConfigMap, metadata: {name: pods, namespace: ops}, data: {WAL_S3_BUCKET: wal}}",
+			},
+			result: []string{"s3: bucket: wal"},
+		},
+		"an operator that a ConfigMap configures": {
+			more: []string{`{apiVersion: v1, kind: ConfigMap, metadata: {name: postgres-operator, namespace: ops},
+				data: {wal_s3_bucket: wal, secret_name_template: "{cluster}-{username}", docker_image: "example.com/spilo-17:1"}}`},
+			result: []string{"s3: bucket: wal", "passwordSecretName: shop-postgres", "image: example.com/spilo-17:1", "!credentials.postgresql"},
+			notes:  []string{"dropped : it configures the old operator"},
+		},
+		"variables in a ConfigMap that is not in the input": {
+			more: []string{operatorConfiguration("kubernetes: {pod_environment_configmap: pods}")}, lost: backups,
+		},
+		"variables in a Secret that is not in the input": {
+			more: []string{operatorConfiguration("kubernetes: {pod_environment_secret: pods}")}, lost: backups,
+		},
+		"a Secret with no variable for backups": {
+			more: []string{operatorConfiguration("kubernetes: {pod_environment_secret: pods}"), document("v1", "Secret", "pods", "stringData: {A: b}")},
+		},
+		"an endpoint in a Secret": {
+			more: []string{
+				operatorConfiguration("kubernetes: {pod_environment_secret: pods}, aws_or_gcp: {wal_s3_bucket: wal}"),
+				document("v1", "Secret", "pods", "stringData: {AWS_ENDPOINT: hush}"),
+			},
+			lost: backups, result: []string{"!backup:", "!hush"}, notes: []string{"!hush"},
+		},
+		"backups in Azure":              {more: []string{operatorConfiguration("aws_or_gcp: {wal_az_storage_account: a}")}, lost: backups},
+		"a schedule and no bucket":      {spec: "env: [{name: BACKUP_SCHEDULE, value: '0 1 * * *'}]", lost: backups},
+		"backups that are switched off": {spec: "env: [{name: USE_WALG_BACKUP, value: 'false'}]", whole: true},
+		"encrypted backups at Google":   {spec: "env: [{name: WAL_GS_BUCKET, value: wal}, {name: WALG_PGP_KEY_PATH, value: /k}]", lost: backups},
+		"the user's own Spilo, of a version that is left behind": {
+			spec: `postgresql: {version: "14"}, dockerImage: 'example.com/spilo-14:ours'`, lost: []report.Loss{report.Extensions},
+		},
+		"a node port": {spec: "enableMasterNodePort: true, masterNodePort: 30432", lost: []report.Loss{report.Access}},
+		"a policy for the team's cluster": {
+			spec: "teamId: acid", result: []string{"name: db-howdah"},
+			more: []string{document("networking.k8s.io/v1", "NetworkPolicy", "db", "spec: {podSelector: {matchLabels: {cluster-name: shop, team: acid}}}")},
+		},
+		"a policy for the poolers": {
+			spec: "enableConnectionPooler: true", result: []string{"name: pool-howdah", "howdah.dev/component: pooler"},
+			more: []string{document("networking.k8s.io/v1", "NetworkPolicy", "pool", "spec: {podSelector: {matchLabels: {connection-pooler: shop-pooler}}}")},
 		},
 		"only logical backups": {spec: "enableLogicalBackup: true", lost: []report.Loss{report.Backups}},
 		"a prepared database": {

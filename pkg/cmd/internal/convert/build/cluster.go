@@ -58,9 +58,11 @@ func (p Peer) HasMetricsIn(d *source.Document) bool {
 }
 
 // specText is a document's spec as JSON without quotes.
-func specText(d *source.Document) string {
-	spec, _ := json.Marshal(d.Root.At("spec").Value()) // it came from JSON
-	return strings.ReplaceAll(string(spec), `"`, "")
+func specText(d *source.Document) string { return unquoted(d.Root.At("spec").Value()) }
+
+func unquoted(value any) string {
+	text, _ := json.Marshal(value) // it came from JSON
+	return strings.ReplaceAll(string(text), `"`, "")
 }
 
 func (p Peer) marks(text string) bool {
@@ -87,7 +89,7 @@ type Cluster struct {
 	input []*source.Document
 	root  *draft.Node
 	// major is the new cluster's major version, and members is 0 if only a variable tells their number.
-	major, members int64
+	major, oldMajor, members int64
 	// lacked are the libraries and extensions that are asked for, and that the image does not have.
 	lacked []string
 	labels map[[2]string]map[string]string

@@ -1,6 +1,8 @@
 package build
 
 import (
+	"slices"
+
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/convert/draft"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/convert/report"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/convert/source"
@@ -48,6 +50,10 @@ func (c *Cluster) RestoreOwnBackups(from *source.Field) {
 // planMove gives the steps that every move has.
 func (c *Cluster) planMove() {
 	if !c.Follow {
+		if c.readsOldSecrets() {
+			c.Note(report.Before("keep the old cluster until the new one is ready, since that reads the passwords from its Secrets. " +
+				"Where there is no old cluster, remove each passwordSecretName that is also in secretAliases, and Howdah generates a password"))
+		}
 		if c.Spec.At("standby").Absent() && c.Spec.At("bootstrap.import").Absent() {
 			c.Note(report.Move("apply the manifest. The new cluster starts without the old one's data: to copy that, convert with --follow"))
 		} else {
@@ -69,6 +75,13 @@ func (c *Cluster) planMove() {
 		c.Note(step)
 	}
 	c.Note(report.After("when you no longer need a way back, delete the old cluster as the cutover says. Howdah then takes the names of its Secrets"))
+}
+
+// readsOldSecrets reports whether a password comes from a Secret that the old operator made.
+func (c *Cluster) readsOldSecrets() bool {
+	return slices.ContainsFunc(append(c.Spec.At("roles").Present(), c.Spec.At("superuser")), func(role *draft.Node) bool {
+		return role.At("secretAliases").Lookup(role.At("passwordSecretName").Text()) != nil
+	})
 }
 
 func (c *Cluster) namespaceFlag() string {

@@ -2,6 +2,7 @@ package build
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -34,9 +35,15 @@ func (c *Cluster) networkPolicy(d *source.Document, spec map[string]any) (restri
 	}
 	isSubject := c.isNear(d) && convert(spec)
 	for _, rule := range slices.Concat(mappingsIn(spec["ingress"]), mappingsIn(spec["egress"])) {
-		for _, peer := range slices.Concat(mappingsIn(rule["from"]), mappingsIn(rule["to"])) {
-			if c.isNear(d) || peer["namespaceSelector"] != nil {
-				convert(peer)
+		for _, direction := range []string{"from", "to"} {
+			peers, _ := rule[direction].([]any)
+			for _, peer := range mappingsIn(peers) {
+				// Without a label of the old operator's, it may select an application's pods too.
+				original, mayBeNear := maps.Clone(peer), c.isNear(d) || peer["namespaceSelector"] != nil
+				if mayBeNear && convert(peer) && !c.peer.marks(unquoted(original)) {
+					peers = append(peers, original)
+					rule[direction] = peers
+				}
 			}
 		}
 	}
@@ -46,7 +53,8 @@ func (c *Cluster) networkPolicy(d *source.Document, spec map[string]any) (restri
 		return isolation{}
 	}
 	// A policy for the whole namespace applies to the new pods as it is.
-	coversAll := c.isNear(d) && d.Root.At("spec.podSelector").Empty()
+	subject := d.Root.At("spec.podSelector")
+	coversAll := c.isNear(d) && subject.At("matchLabels").Empty() && subject.At("matchExpressions").Empty()
 	if isSubject || coversAll {
 		types, stated := spec["policyTypes"].([]any)
 		restricts = isolation{
@@ -80,9 +88,12 @@ func convertPorts(rules []map[string]any) (scrapers []any) {
 	return scrapers
 }
 
-// otherPolicy reports a policy of a network plugin or a service mesh that names the old cluster's pods.
+// otherPolicy reports a policy of a network plugin or a service mesh that selects the old cluster's pods, by its name or
+// together with those of all clusters.
 func (c *Cluster) otherPolicy(d *source.Document) {
-	if c.peer.IsMentionedIn(d) && strings.Contains(specText(d), c.OldName()) {
+	text := specText(d)
+	namesSome := regexp.MustCompile(regexp.QuoteMeta(c.peer.ClusterLabel) + `(:|,operator:In|\s*==|\s+in\b)`).MatchString(text)
+	if c.peer.IsMentionedIn(d) && (strings.Contains(text, c.OldName()) || !namesSome && c.isNear(d)) {
 		d.UseWhole()
 		d.Note("", report.Lost(report.Access, "only Kubernetes' own NetworkPolicy is converted. Add a copy that selects %s: %s, "+
 			"and admits the members and Howdah's operator to port %d", naming.LabelCluster, c.NewName, naming.PortAgent))

@@ -59,6 +59,27 @@ func (c *Cluster) namePooler(p *Pooler, stem string, from *source.Field) {
 	p.Labels[naming.LabelComponent], p.Labels[naming.LabelPooler] = naming.ComponentNamedPooler, name
 }
 
+// AnyPoolerLabels select the poolers that have been added. Two sets share no label but the cluster's.
+func (c *Cluster) AnyPoolerLabels() map[string]string {
+	switch {
+	case c.Spec.At("poolers").Absent():
+		return map[string]string{naming.LabelComponent: naming.ComponentPooler}
+	case c.Spec.At("pooler").Absent():
+		return map[string]string{naming.LabelComponent: naming.ComponentNamedPooler}
+	}
+	return nil
+}
+
+// LeavePoolerCertificate takes a reference to the Secret with a pooler's own certificate. spec.tls must be filled in.
+func (c *Cluster) LeavePoolerCertificate(secret *source.Field) {
+	if secret.At("name").Peek() == c.Spec.At("tls.secretName").Text() {
+		secret.Take()
+		return
+	}
+	secret.Leave(report.Lost(report.Access, "poolers present the cluster's certificate. If clients verify it, "+
+		"give spec.tls.secretName one that they trust, with the poolers' names too"))
+}
+
 // SetReplicas takes the old operator's default too.
 func (p Pooler) SetReplicas(count *source.Field, otherwise int64) {
 	p.Spec.At("replicas").SetNumber(count)
@@ -127,7 +148,12 @@ func managedSetting(name, value string) (_ report.Finding, managed bool) {
 	switch {
 	case name == "client_tls_sslmode" && slices.Contains([]string{"disable", "allow", "prefer"}, value):
 		return report.Lost(report.Access, "poolers admit only clients that use TLS"), true
-	case name == "client_tls_sslmode" && value == "require", is("server_tls_sslmode"):
+	case name == "client_tls_sslmode" && value != "require", name == "auth_hba_file", name == "auth_file",
+		name == "auth_type" && !slices.Contains([]string{"hba", "md5", "scram-sha-256"}, value):
+		return report.Lost(report.Access, "poolers admit any client that uses TLS and has a role's password, and no other"), true
+	case name == "auth_type":
+		return report.Trivial("poolers check passwords with SCRAM"), true
+	case name == "client_tls_sslmode", is("server_tls_sslmode"):
 		return report.Trivial("poolers use TLS on both sides"), true
 	case strings.HasPrefix(name, "log_"), is("stats_period verbose stats_users admin_users application_name_add_host"):
 		return report.Trivial("Howdah reads the poolers' log and statistics itself"), true

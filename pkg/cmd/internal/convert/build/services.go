@@ -5,6 +5,7 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/convert/draft"
+	"github.com/howdah-operator/howdah/pkg/cmd/internal/convert/report"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/convert/source"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 )
@@ -22,6 +23,18 @@ func Expose(alias *draft.Node, kind, annotations *source.Field) {
 		alias.At("type").SetText(kind)
 	}
 	alias.At("annotations").SetEntries(annotations)
+}
+
+// LeaveNodePort is for the number of a node port, which a spec cannot choose.
+func (c *Cluster) LeaveNodePort(number *source.Field) {
+	switch {
+	case number.Peek() == "0":
+		number.Take()
+	case c.Follow:
+		number.Leave(report.Changed("the Service keeps it at the cutover, but gets another if it is ever created again"))
+	default:
+		number.Leave(report.Lost(report.Access, "Kubernetes chooses the node port. A cutover keeps the old one, so convert with --follow"))
+	}
 }
 
 // exposeOwnServices is for an alias that has the name of one of Howdah's own Services, whose type is set elsewhere.

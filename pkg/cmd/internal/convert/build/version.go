@@ -50,6 +50,7 @@ func (c *Cluster) SetVersion(path string, stated *source.Field, others ...*sourc
 	}
 	if source.IsVariable(stated.Peek()) && !c.Import {
 		c.major = cmp.Or(old, c.Version, assumedVersion)
+		c.oldMajor = c.major
 		c.Spec.At("version").SetText(stated)
 		return true, nil
 	}
@@ -62,6 +63,7 @@ func (c *Cluster) SetVersion(path string, stated *source.Field, others ...*sourc
 		c.Document.Note(path, report.Before("nothing tells the version of PostgreSQL, so %d is assumed. If it is another, give --version", c.major))
 	}
 	old = cmp.Or(old, c.major)
+	c.oldMajor = old
 	_, unknown := v1alpha1.DefaultImage(fmt.Sprint(old))
 	switch {
 	case c.Follow && old > v1alpha1.NewestMajorVersion:
@@ -92,6 +94,9 @@ func (c *Cluster) SetVersion(path string, stated *source.Field, others ...*sourc
 
 // Major is the new cluster's major version.
 func (c *Cluster) Major() int64 { return c.major }
+
+// OldMajor is the old cluster's.
+func (c *Cluster) OldMajor() int64 { return c.oldMajor }
 
 // SetImage sets the image, unless the user has chosen another. An empty name leaves the official image.
 func (c *Cluster) SetImage(name string, from *source.Field) {

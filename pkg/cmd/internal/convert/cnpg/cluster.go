@@ -14,6 +14,8 @@ import (
 const (
 	group       = "postgresql.cnpg.io"
 	barmanGroup = "barmancloud.cnpg.io"
+	// firstWithSCRAM is the oldest PostgreSQL that does not hash passwords with MD5 by default.
+	firstWithSCRAM = 14
 )
 
 // Peer describes CloudNativePG.
@@ -41,8 +43,8 @@ func read(given *build.Cluster) error {
 	c.databases()
 	c.access()
 	c.services()
-	c.poolers()
 	c.tls()
+	c.poolers()
 	c.pod()
 	c.backup()
 	c.bootstrap()
@@ -148,7 +150,11 @@ func (c cluster) parameters() {
 
 func (c cluster) access() {
 	c.AccessRules(c.Old.At("postgresql.pg_hba"), "streaming_replica", "cnpg_pooler_pgbouncer")
-	c.LastAccessRule("host all all all scram-sha-256")
+	method := "scram-sha-256"
+	if c.Follow && c.OldMajor() < firstWithSCRAM {
+		method = "md5" // it also admits passwords that are stored with SCRAM
+	}
+	c.LastAccessRule("host all all all " + method)
 	c.Note(report.Changed("the last rule in spec.hba admits clients without TLS, as the old cluster did. Remove it to require TLS"))
 }
 

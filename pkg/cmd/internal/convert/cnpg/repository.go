@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/convert/build"
@@ -27,7 +28,9 @@ func (c cluster) repository(into *draft.Node, s *store) bool {
 	switch account, suffix, isAzure := source.Cut(host, ".blob."); {
 	case scheme == "s3":
 		s3 := into.At("s3")
-		s3.At("endpoint").SetText(given.At("endpointURL"))
+		if !c.endpoint(s3, s) {
+			return false
+		}
 		s3.At("bucket").Set(host, destination)
 		s3.At("path").Set(path, destination)
 		c.region(s3, s)
@@ -60,6 +63,13 @@ func (c cluster) repository(into *draft.Node, s *store) bool {
 			given.At(path).Leave(report.Trivial("it applies only to S3, and this store encrypts every object"))
 		}
 	}
+	ownKey := regexp.MustCompile(`^--(kms-key-name|encryption-scope|sse-customer-key)`)
+	for _, argument := range slices.Concat(given.At("data.additionalCommandArgs").Items(), given.At("wal.archiveAdditionalCommandArgs").Items()) {
+		if option := ownKey.FindString(argument.Peek()); option != "" {
+			argument.Note(report.Lost(report.Backups, "the new backups are not encrypted with the key of %s. "+
+				"Make that the bucket's default, or set encryption in the repository", option))
+		}
+	}
 	given.At("serverName").Leave(report.Trivial("each cluster has a directory of its own in a repository"))
 	for _, path := range strings.Fields("wal.compression wal.maxParallel data.compression data.jobs data.immediateCheckpoint " +
 		"wal.archiveAdditionalCommandArgs wal.restoreAdditionalCommandArgs data.additionalCommandArgs data.restoreAdditionalCommandArgs") {
@@ -68,18 +78,39 @@ func (c cluster) repository(into *draft.Node, s *store) bool {
 	return true
 }
 
+// variable returns the first of some variables that Barman had, or nil.
+func (c cluster) variable(s *store, names ...string) *source.Field {
+	for _, variables := range []*source.Field{s.sidecar.At("env"), c.Old.At("env")} {
+		for _, name := range names {
+			if variable := variables.Named(name); variable != nil {
+				return variable
+			}
+		}
+	}
+	return nil
+}
+
+// endpoint reports whether the server is known. Without it, the bucket would be somebody else's at Amazon.
+func (c cluster) endpoint(s3 *draft.Node, s *store) bool {
+	stated, variable := s.configuration.At("endpointURL"), c.variable(s, "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+	if stated.Text() == "" && variable.At("valueFrom") != nil {
+		s.configuration.Leave(report.Lost(report.Backups, "the manifest does not spell out its endpoint, which is in %s",
+			variable.At("name").Peek()))
+		return false
+	}
+	s3.At("endpoint").Set(cmp.Or(stated.Peek(), variable.At("value").Peek()), cmp.Or(stated, variable))
+	return true
+}
+
 // region looks where Barman did: in the Secret, and then in the environment.
 func (c cluster) region(s3 *draft.Node, s *store) {
 	region, reference := s3.At("region"), s.configuration.At("s3Credentials.region")
 	reference.Take()
-	region.Set(c.secretValue(reference), reference)
-	for _, variables := range []*source.Field{s.sidecar.At("env"), c.Old.At("env")} {
-		for _, name := range []string{"AWS_DEFAULT_REGION", "AWS_REGION"} {
-			if variable := variables.Named(name); variable != nil && reference == nil {
-				reference = cmp.Or(variable.At("valueFrom.secretKeyRef"), variable)
-				region.Set(cmp.Or(variable.At("value").Peek(), c.secretValue(reference)), variable)
-			}
-		}
+	inSecret := func() string { return c.secretValue(reference.At("name").Peek(), reference.At("key").Peek()) }
+	region.Set(inSecret(), reference)
+	if variable := c.variable(s, "AWS_DEFAULT_REGION", "AWS_REGION"); variable != nil && reference == nil {
+		reference = cmp.Or(variable.At("valueFrom.secretKeyRef"), variable)
+		region.Set(cmp.Or(variable.At("value").Peek(), inSecret()), variable)
 	}
 	switch {
 	case !region.Absent():
@@ -90,10 +121,9 @@ func (c cluster) region(s3 *draft.Node, s *store) {
 	}
 }
 
-// secretValue is empty unless the Secret is in the input. It is only for a value that is no secret.
-func (c cluster) secretValue(reference *source.Field) string {
-	key := reference.At("key").Peek()
-	for _, d := range c.Find("", "Secret", "metadata.name", reference.At("name").Peek()) {
+// secretValue is empty unless the Secret is in the input. Only a value that is no secret may be written anywhere.
+func (c cluster) secretValue(name, key string) string {
+	for _, d := range c.Find("", "Secret", "metadata.name", name) {
 		decoded, err := base64.StdEncoding.DecodeString(d.Root.At("data").Child(key).Peek())
 		if err == nil && d.Root.At("sops") == nil {
 			return strings.TrimSpace(cmp.Or(d.Root.At("stringData").Child(key).Peek(), string(decoded)))

@@ -2,6 +2,7 @@ package cnpg
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
@@ -27,11 +28,13 @@ func (c cluster) roles() {
 		c.login(c.Role(postgres.Superuser, access), c.Old.At("superuserSecret.name"), "-superuser", "*")
 	}
 	given, database := c.application(), c.applicationDatabase()
-	from := cmp.Or(given.At("owner"), given.At("database"))
-	owner := cmp.Or(given.At("owner").Text(), database)
-	c.SetOwner(c.Database(database, given.At("database")), owner, from)
-	c.login(c.Role(owner, from), given.At("secret.name"), "-app", database)
-
+	// An import of a whole server has no database or Secret for an application, unless it names one.
+	if given.At("import.type").Peek() != "monolith" || given.At("database").Peek() != "" {
+		from := cmp.Or(given.At("owner"), given.At("database"))
+		owner := cmp.Or(given.At("owner").Text(), database)
+		c.SetOwner(c.Database(database, given.At("database")), owner, from)
+		c.login(c.Role(owner, from), given.At("secret.name"), "-app", database)
+	}
 	for _, role := range c.Old.At("managed.roles").Items() {
 		c.role(role)
 	}
@@ -49,7 +52,7 @@ func (c cluster) roles() {
 func (c cluster) login(role *draft.Node, secret *source.Field, suffix, database string) {
 	name := secret.Text()
 	if name != "" && !c.ownsSecret(name) {
-		c.UsePassword(role, name, secret)
+		c.usePassword(role, secret)
 		return
 	}
 	host := c.OldName() + "-rw"
@@ -59,6 +62,15 @@ func (c cluster) login(role *draft.Node, secret *source.Field, suffix, database 
 		"pgpass", host+":5432:"+build.Literal(database)+":$(user|pgpass):$(password|pgpass)\n",
 		"uri", build.URI(short, database), "jdbc-uri", build.JDBCURI(short, database),
 		"fqdn-uri", build.URI(full, database), "fqdn-jdbc-uri", build.JDBCURI(full, database))
+}
+
+// usePassword takes the name of a Secret of the user's. The old operator also accepts a hash there.
+func (c cluster) usePassword(role *draft.Node, secret *source.Field) {
+	c.UsePassword(role, secret.Text(), secret)
+	hash := regexp.MustCompile(`^(SCRAM-SHA-256\$\d+:|md5[0-9a-f]{32}$)`)
+	if build.CanLogIn(role) && hash.MatchString(c.secretValue(secret.Peek(), naming.KeyPassword)) {
+		secret.Note(report.Lost(report.Passwords, "that Secret holds a hash, which Howdah would take for the password. Put the password there"))
+	}
 }
 
 // ownsSecret reports whether the input shows that a Secret is deleted with the old cluster.
@@ -125,7 +137,7 @@ func (c cluster) role(given *source.Field) {
 	if c.ownsSecret(secret.Peek()) && !c.isTakenOver(secret.Peek()) {
 		c.login(role, secret, "", c.applicationDatabase())
 	} else {
-		c.UsePassword(role, secret.Text(), secret)
+		c.usePassword(role, secret)
 	}
 	switch {
 	case !hasCertificate || !canLogIn:

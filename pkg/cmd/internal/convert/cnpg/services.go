@@ -31,26 +31,46 @@ func (c cluster) services() {
 			service.Leave(report.Lost(report.Access, "it needs a name, and the selectorType rw, ro or r"))
 			continue
 		}
-		expose(c.Alias(name, target, service), template)
+		c.expose(c.Alias(name, target, service), template)
 	}
 	c.IdentifyBy("postgresql", c.OldName())
 	c.MapLabel("cnpg.io/podRole", "instance", build.MemberLabels())
+	// An application's pods often have the cluster's name as their instance too, so that label identifies nothing.
+	c.IdentifyBy("app.kubernetes.io/name", "postgresql")
+	c.IdentifyBy("app.kubernetes.io/managed-by", "cloudnative-pg")
+	c.IdentifyBy("app.kubernetes.io/component", "database")
+	c.MapLabel("app.kubernetes.io/component", "database", build.MemberLabels())
+	c.MapLabel("app.kubernetes.io/instance", c.OldName(), nil)
 	for _, key := range []string{"role", "cnpg.io/instanceRole"} {
 		c.MapLabel(key, "primary", build.PrimaryLabels())
 		c.MapLabel(key, "replica", build.StandbyLabels())
 	}
 }
 
-func expose(alias *draft.Node, template *source.Field) {
+func (c cluster) expose(alias *draft.Node, template *source.Field) {
 	build.Expose(alias, template.At("spec.type"), template.At("metadata.annotations"))
 	alias.At("loadBalancerSourceRanges").Copy(template.At("spec.loadBalancerSourceRanges"))
 	if policy := template.At("spec.externalTrafficPolicy"); policy.Peek() == "Cluster" {
 		policy.Take()
 	}
 	for _, port := range template.At("spec.ports").Items() {
-		if port.At("port").Peek() == "5432" && port.At("nodePort") == nil {
+		switch source.Defaults(port.At("port").Peek()) {
+		case "5432":
+			c.LeaveNodePort(port.At("nodePort"))
 			port.Take()
+		case "9187", "9127":
+			port.Leave(report.Dropped("an alias has no port for metrics"))
+		default:
+			port.Leave(report.Lost(report.Access, "every Service of Howdah's has the port 5432"))
 		}
+	}
+	template.At("spec.loadBalancerIP").Leave(report.Lost(report.Access, "an alias has no such field. "+
+		"Ask for the address with the annotation that your load balancer has for it"))
+	if class := template.At("spec.loadBalancerClass"); class.Peek() != "" {
+		alias.At("type").Clear()
+		alias.At("loadBalancerSourceRanges").Clear()
+		class.Leave(report.Lost(report.Access, "an alias has no class, and the default one may be public, so this alias has no "+
+			"load balancer. Write a Service of your own for that"))
 	}
 }
 
@@ -64,8 +84,7 @@ func (c cluster) poolers() {
 			spec.template.spec.securityContext spec.template.spec.initContainers[].resources spec.serviceAccountName`).
 		Add(report.Trivial("poolers are replaced one at a time, and paused for a switchover"), "spec.deploymentStrategy spec.pgbouncer.paused").
 		Add(report.Trivial("it concerns the old operator's metrics"), "spec.monitoring")
-	documents := c.companions("Pooler", rules)
-	for _, d := range documents {
+	for _, d := range c.companions("Pooler", rules) {
 		given := d.Root.At("spec")
 		kind := cmp.Or(given.At("type").Text(), "rw")
 		target := v1alpha1.PoolerTargetStandbys
@@ -86,19 +105,17 @@ func (c cluster) poolers() {
 		if given.At("pgbouncer.parameters.client_tls_sslmode") == nil {
 			c.Note(report.Before("see that no client of a pooler has sslmode=disable, since Howdah's poolers require TLS"))
 		}
+		c.LeavePoolerCertificate(given.At("pgbouncer.clientTLSSecret"))
 		pod := given.At("template.spec")
 		container := pod.At("containers").Named("pgbouncer")
 		container.At("name").Take()
 		pod.At("initContainers").Named("bootstrap-controller").At("name").Take()
 		build.SetResources(pooler.Spec, first(container.At("resources"), pod.At("resources")))
 		pooler.SetPod(given.At("template.metadata"), pod)
-		expose(pooler.Alias, given.At("serviceTemplate"))
+		c.expose(pooler.Alias, given.At("serviceTemplate"))
 		c.podMonitor(given.At("monitoring.enablePodMonitor"))
 		c.MapLabel("cnpg.io/poolerName", d.GetName(), pooler.Labels)
-		if len(documents) == 1 {
-			c.MapLabel("cnpg.io/podRole", "pooler", pooler.Labels)
-		} else {
-			c.MapLabel("cnpg.io/podRole", "pooler", nil)
-		}
+		c.MapLabel("cnpg.io/podRole", "pooler", c.AnyPoolerLabels())
+		c.MapLabel("app.kubernetes.io/component", "pooler", c.AnyPoolerLabels())
 	}
 }

@@ -41,6 +41,14 @@ func (c cluster) option(repo *source.Field, name string) *source.Field {
 
 // repository reports whether the repository is one that Howdah can use.
 func (c cluster) repository(into *draft.Node, repo *source.Field) bool {
+	// Without these, the same names would stand for somebody else's bucket.
+	for _, name := range []string{"storage-host", "s3-host", "azure-host", "gcs-endpoint", "sftp-host"} {
+		if option := c.option(repo, name); option != nil && option.Peek() != "storage.googleapis.com" {
+			option.Leave(report.Lost(report.Backups, "it sends the backups to another server than the repository names"))
+			repo.Take()
+			return false
+		}
+	}
 	var store *draft.Node
 	switch s3 := repo.At("s3"); {
 	case s3 != nil:
@@ -54,6 +62,7 @@ func (c cluster) repository(into *draft.Node, repo *source.Field) bool {
 		store = into.At("azure")
 		store.At("account").SetText(c.option(repo, "azure-account"))
 		store.At("container").SetText(repo.At("azure.container"))
+		store.At("endpoint").SetText(c.option(repo, "azure-endpoint"))
 		c.credentials(store, repo, "azure-key-type", "%s-azure-key to key accountKey or sasToken")
 	case repo.At("azure") != nil:
 		repo.Leave(report.Lost(report.Backups, "the manifest does not name the storage account. Add %s-azure-account to global", repo.At("name").Peek()))

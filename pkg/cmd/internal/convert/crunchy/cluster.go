@@ -55,10 +55,11 @@ func read(given *build.Cluster) error {
 	c.SetPatroniDurability(patroni)
 	c.parameters(patroni)
 	c.users()
+	c.postGIS()
 	c.access(patroni)
 	c.services()
-	c.pooler(c.Old.At("proxy.pgBouncer"))
 	c.tls()
+	c.pooler(c.Old.At("proxy.pgBouncer"))
 	c.CommonMetadata(c.Old.At("metadata"))
 	c.backup()
 	c.bootstrap()
@@ -97,6 +98,19 @@ func (c cluster) image() error {
 			"convert with --image and the image that the old pods run"))
 	}
 	return nil
+}
+
+// postGIS lists the extensions that the old operator created in every database. A copy has them.
+func (c cluster) postGIS() {
+	version := c.Old.At("postGISVersion")
+	if version.Peek() == "" || c.Follow || !c.HasOwnImage() {
+		return
+	}
+	for _, database := range c.Spec.At("databases").Present() {
+		for _, name := range []string{"postgis", "postgis_topology", "fuzzystrmatch", "postgis_tiger_geocoder"} {
+			c.Extension(database.Name(), name, "", nil, version)
+		}
+	}
 }
 
 func (c cluster) parameters(patroni *source.Field) {

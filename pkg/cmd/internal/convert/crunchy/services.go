@@ -11,8 +11,8 @@ import (
 func (c cluster) services() {
 	checkPort(c.Old.At("port"))
 	c.Alias(c.OldName()+"-primary", v1alpha1.AliasTargetPrimary, nil)
-	expose(c.Alias(c.OldName()+"-ha", v1alpha1.AliasTargetPrimary, nil), c.Old.At("service"))
-	expose(c.Alias(c.OldName()+"-replicas", v1alpha1.AliasTargetStandbys, nil), c.Old.At("replicaService"))
+	c.expose(c.Alias(c.OldName()+"-ha", v1alpha1.AliasTargetPrimary, nil), c.Old.At("service"))
+	c.expose(c.Alias(c.OldName()+"-replicas", v1alpha1.AliasTargetStandbys, nil), c.Old.At("replicaService"))
 }
 
 func checkPort(port *source.Field) {
@@ -21,8 +21,9 @@ func checkPort(port *source.Field) {
 	}
 }
 
-func expose(alias *draft.Node, service *source.Field) {
+func (c cluster) expose(alias *draft.Node, service *source.Field) {
 	build.Expose(alias, service.At("type"), service.At("metadata.annotations"))
+	c.LeaveNodePort(service.At("nodePort"))
 	for _, key := range []string{"externalTrafficPolicy", "internalTrafficPolicy"} {
 		if policy := service.At(key); policy.Peek() == "Cluster" {
 			policy.Take()
@@ -41,6 +42,8 @@ func (c cluster) pooler(given *source.Field) {
 	pooler.SetParameters(given.At("config.global"))
 	build.SetResources(pooler.Spec, given.At("resources"))
 	pooler.SetPod(given.At("metadata"), given)
-	expose(pooler.Alias, given.At("service"))
+	c.expose(pooler.Alias, given.At("service"))
+	c.LeavePoolerCertificate(given.At("customTLSSecret"))
+	given.At("config.databases").Leave(report.Lost(report.Access, "poolers serve every database, under its own name"))
 	c.MapLabel(group+"/role", "pgbouncer", pooler.Labels)
 }

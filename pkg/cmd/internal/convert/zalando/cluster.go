@@ -23,10 +23,7 @@ const group = "acid.zalan.do"
 // Peer describes Zalando's operator.
 func Peer() build.Peer {
 	return build.Peer{
-		Group: group, Kind: "postgresql", Domain: group, Read: read, Rules: rules(),
-		Unused: func(*source.Document) report.Finding {
-			return report.Dropped("it configures the old operator. Compare it with the new cluster's spec")
-		},
+		Group: group, Kind: "postgresql", Domain: group, Read: read, Rules: rules(), Unused: operatorConfiguration,
 		LabelMarks: []string{"application:spilo", "application:db-connection-pooler", "spilo-role:", "connection-pooler:"}, ClusterLabel: "cluster-name",
 	}
 }
@@ -54,13 +51,15 @@ func rules() source.Rules {
 // cluster adds the methods that know Zalando's operator.
 type cluster struct {
 	*build.Cluster
-	// spilo has the variables that configure Spilo, by name.
-	spilo map[string]variable
+	// operator has the old operator's settings, and spilo the variables that configure Spilo.
+	operator []*source.Field
+	spilo    environment
 }
 
 func read(given *build.Cluster) error {
 	c := cluster{Cluster: given}
-	c.spilo = c.spiloVariables()
+	c.operator = c.configurations()
+	c.spilo = c.environment()
 	if err := c.image(); err != nil {
 		return err
 	}
@@ -121,7 +120,7 @@ func (c cluster) access() {
 	switch {
 	case len(rules.Items()) > 0:
 		c.LastAccessRule(postgres.RejectAll)
-	case c.spilo["ALLOW_NOSSL"].text != "":
+	case c.spilo.variables["ALLOW_NOSSL"].isSet():
 		c.LastAccessRule("host all all all md5")
 	case c.Follow:
 		c.LastAccessRule("hostssl all all all md5") // it also admits passwords that are stored with SCRAM
@@ -139,6 +138,10 @@ func (c cluster) follow() {
 		server.At("minimumSecurity").Set(string(v1alpha1.ConnectionSecurityEncrypted), nil)
 		c.Note(report.Changed("the old cluster is not verified, which a password that is hashed with MD5 cannot do. "+
 			"If that of the role %s is stored with SCRAM, remove minimumSecurity", user))
+		if !c.Spec.At("pooler").Absent() || !c.Spec.At("poolers").Absent() {
+			c.Note(report.Before("poolers refuse a role whose password is hashed with MD5. Set that of each role which spec.roles " +
+				"does not list again, with password_encryption set to scram-sha-256"))
+		}
 	}
 }
 

@@ -16,6 +16,11 @@ func isSpilo(image string) bool {
 	return regexp.MustCompile(`spilo(-\w+)?-\d\d(:|@|$)`).MatchString(image)
 }
 
+// isStockSpilo is false of a user's own build, which may have further extensions.
+func isStockSpilo(image string) bool {
+	return isSpilo(image) && regexp.MustCompile(`zalan\.?do/`).MatchString(image)
+}
+
 // image keeps Spilo. A copy needs it, since each database has its extensions, and sorts text by its C library.
 func (c cluster) image() error {
 	image := c.Old.At("dockerImage")
@@ -23,14 +28,12 @@ func (c cluster) image() error {
 	if err != nil {
 		return err
 	}
-	for _, d := range c.All(group, "OperatorConfiguration") {
-		image = cmp.Or(image, d.Root.At("configuration.docker_image"))
-	}
+	image = cmp.Or(image, c.setting("docker_image"))
 	name := image.Peek()
 	switch newest := build.MajorIn(name); {
 	case c.Image != "", newest == c.Major(), isSpilo(name) && newest > c.Major():
 		c.SetImage(name, image)
-	case name != "" && !isSpilo(name):
+	case name != "" && !isStockSpilo(name):
 		c.SetImage("", nil)
 		image.Leave(report.Lost(report.Extensions, "its name does not say that it runs PostgreSQL %d. If it does, give it as --image", c.Major()))
 	case c.Follow:

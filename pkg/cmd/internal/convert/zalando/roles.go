@@ -12,10 +12,11 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
-// secret follows that operator's default template.
+// secret follows that operator's template.
 func (c cluster) secret(user string) string {
 	name := source.MapLiteral(user, func(text string) string { return strings.ReplaceAll(text, "_", "-") })
-	return name + "." + c.OldName() + ".credentials.postgresql." + group
+	template := cmp.Or(c.setting("kubernetes.secret_name_template").Peek(), "{username}.{cluster}.credentials.{tprkind}.{tprgroup}")
+	return strings.NewReplacer("{username}", name, "{cluster}", c.OldName(), "{tprkind}", "postgresql", "{tprgroup}", group).Replace(template)
 }
 
 func (c cluster) login(role *draft.Node, user string, from *source.Field) {

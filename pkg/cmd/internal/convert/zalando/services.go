@@ -18,6 +18,7 @@ func (c cluster) services() {
 	standbys := c.Alias(c.OldName()+"-repl", v1alpha1.AliasTargetStandbys, nil)
 	c.expose(standbys, "Replica", cmp.Or(old.At("enableReplicaLoadBalancer"), old.At("replicaLoadBalancer")), old.At("replicaServiceAnnotations"))
 	c.IdentifyBy("cluster-name", c.OldName())
+	c.MapLabel("team", old.At("teamId").Peek(), nil)
 	c.MapLabel("application", "spilo", build.MemberLabels())
 	c.MapLabel("spilo-role", "master", build.PrimaryLabels())
 	c.MapLabel("spilo-role", "replica", build.StandbyLabels())
@@ -29,6 +30,7 @@ func (c cluster) expose(alias *draft.Node, which string, balancer, annotations *
 	case nodePort.IsOn():
 		alias.At("type").Set("NodePort", nodePort)
 		balancer.Take()
+		c.LeaveNodePort(c.Old.At(strings.ToLower(which[:1]) + which[1:] + "NodePort"))
 	case balancer.IsOn():
 		alias.At("type").Set("LoadBalancer", balancer)
 		ranges := alias.At("loadBalancerSourceRanges")
@@ -70,5 +72,7 @@ func (c cluster) pooler(suffix, role string, target v1alpha1.PoolerTarget, from 
 	for _, kind := range given.At("resources").Entries() {
 		pooler.Spec.At("resources").Child(kind.Key).SetEntries(kind)
 	}
+	c.MapLabel("connection-pooler", c.OldName()+suffix, pooler.Labels)
+	c.MapLabel("application", "db-connection-pooler", c.AnyPoolerLabels())
 	c.expose(pooler.Alias, role+"Pooler", c.Old.At("enable"+role+"PoolerLoadBalancer"), c.Old.At(strings.ToLower(role)+"ServiceAnnotations"))
 }
