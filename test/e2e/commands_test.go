@@ -164,6 +164,21 @@ func TestCommands(t *testing.T) {
 	u.run(0, `tail -n 12 follow.txt`)
 }
 
+// applyConverted starts the conversion of old.yaml beside the old operator's Secrets, each with the password old-NAME.
+// Then it deletes those, as the old cluster's deletion would, and waits until Howdah has published the same passwords.
+func (u user) applyConverted(secrets ...string) {
+	u.Helper()
+	for _, name := range secrets {
+		u.run(0, `kubectl create secret generic `+name+` --from-literal=password=old-`+name)
+	}
+	u.run(0, `howdah convert -f old.yaml | kubectl apply -f -`, `To do, in order`)
+	u.await(0, `howdah why shop`)
+	u.run(0, `kubectl delete secret --wait=false `+strings.Join(secrets, " "))
+	for _, name := range secrets {
+		u.await(0, `kubectl get secret `+name+` -o jsonpath={.data.password} | base64 -d`, `^old-`+name+`$`)
+	}
+}
+
 // A converted manifest is one that comes up, with the roles and databases of the old one.
 func TestConvertedClusterRuns(t *testing.T) {
 	t.Parallel()
@@ -189,8 +204,7 @@ spec:
       postInitTemplateSQL: [CREATE EXTENSION citext]
       postInitApplicationSQL: [CREATE TABLE pages (title citext), GRANT SELECT ON pages TO wiki]
 `), 0o600))
-	u.run(0, `howdah convert -f old.yaml | kubectl apply -f -`, `To do, in order`)
-	u.await(0, `howdah why shop`)
+	u.applyConverted("shop-app", "shop-superuser")
 	// An application of the old cluster's has these Secrets, whose URIs lead to shop-rw.
 	u.await(0, `psql "$(kubectl get secret shop-app -o jsonpath={.data.fqdn-uri} | base64 -d)" -Atc "SELECT 1"`)
 	u.run(0, `psql "$(kubectl get secret shop-app -o jsonpath={.data.fqdn-uri} | base64 -d)" -Atc `+
@@ -213,11 +227,15 @@ spec:
   preparedDatabases:
     ledger: {defaultUsers: true, extensions: {citext: history}, schemas: {history: {defaultUsers: true}}}
 `), 0o600))
-	u.run(0, `howdah convert -f old.yaml | kubectl apply -f -`)
-	u.await(0, `howdah why shop`)
+	const suffix = ".shop.credentials.postgresql.acid.zalan.do"
+	secrets := []string{"postgres" + suffix}
+	for _, kind := range []string{"owner", "reader", "writer"} {
+		secrets = append(secrets, "ledger-"+kind+"-user"+suffix, "ledger-history-"+kind+"-user"+suffix)
+	}
+	u.applyConverted(secrets...)
 	as := func(role, sql string) string {
-		return `PGPASSWORD=$(kubectl get secret ` + strings.ReplaceAll(role, "_", "-") + `.shop.credentials.postgresql.acid.zalan.do ` +
-			`-o jsonpath={.data.password} | base64 -d) psql -h shop.` + c.Namespace + `.svc -U ` + role + ` ledger -Atc "` + sql + `"`
+		return `PGPASSWORD=old-` + strings.ReplaceAll(role, "_", "-") + suffix +
+			` psql -h shop.` + c.Namespace + `.svc -U ` + role + ` ledger -Atc "` + sql + `"`
 	}
 	u.await(0, as("ledger_history_owner_user", "CREATE TABLE entries (text citext)"))
 	u.run(0, as("ledger_history_writer_user", "INSERT INTO entries VALUES ('a')"))
