@@ -37,14 +37,14 @@ func prepareMove(t *testing.T, options ...harness.Option) *move {
 }
 
 // begin starts the application and the new cluster, and waits until the cutover's checks pass.
-func (m *move) begin() {
+func (m *move) begin(flags ...string) {
 	m.Helper()
 	m.app = m.StartWriter("postgresql://app:" + m.password + "@db." + m.Namespace + ".svc/app?sslmode=prefer")
 	m.address = m.serviceAddress()
 	kubectl(m.Cluster, "create", "secret", "generic", "old", "--from-literal=username=replicator", "--from-literal=password="+m.password)
 	m.Apply()
 	m.AwaitWithin(2*harness.Patience, "the checks to pass", func() error {
-		out, err := m.Howdah(m.Context(), "cutover", "--dry-run")
+		out, err := m.Howdah(m.Context(), "cutover", append(flags, "--dry-run")...)
 		return harness.Expect(err == nil, "%s\n%v", out, err)
 	})
 }
@@ -81,9 +81,10 @@ func (m *move) cutover(flags ...string) string {
 }
 
 // cutoverUntil starts a cutover, and returns once it has printed those words. wait reads the rest, and waits for its end.
-func (m *move) cutoverUntil(words string) (command *exec.Cmd, wait func() error) {
+func (m *move) cutoverUntil(words string, flags ...string) (command *exec.Cmd, wait func() error) {
 	m.Helper()
-	command = exec.CommandContext(m.Context(), m.Program(), "cutover", harness.Name, "--yes", "--timeout=5m", "-n", m.Namespace)
+	args := append([]string{"cutover", harness.Name, "--yes", "--timeout=5m", "-n", m.Namespace}, flags...)
+	command = exec.CommandContext(m.Context(), m.Program(), args...)
 	out, err := command.StdoutPipe()
 	m.Must(err)
 	command.Stderr = command.Stdout
@@ -171,8 +172,8 @@ func TestCutoverFromPlainPostgreSQL(t *testing.T) {
 	const rows = `SELECT count(*), md5(string_agg(t::text, ',' ORDER BY writer COLLATE "C", n)) FROM ledger t`
 	finish := func(m *move) {
 		m.Helper()
-		m.begin()
-		_, wait := m.cutoverUntil("Waiting")
+		m.begin("--stop-source=false")
+		_, wait := m.cutoverUntil("Waiting", "--stop-source=false")
 		m.Hold(2*longEnough, "the source to keep its Service while it takes writes", func() error {
 			selector := kubectl(m.Cluster, "get", "service", "db", "--output=jsonpath={.spec.selector.app}")
 			return harness.Expect(selector == "db", "it selects %q", selector)

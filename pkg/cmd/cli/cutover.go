@@ -68,11 +68,9 @@ func (o *cutoverOptions) run(command *cobra.Command, name string) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(command.Context(), checkTimeout)
-	defer cancel()
-	plan, err := c.Plan(ctx)
+	plan, err := planCutover(command.Context(), c)
 	if err != nil {
-		return notFound(err, inspect.Source{Namespace: c.Namespace}, "PGCluster", name)
+		return err
 	}
 	printCutoverPlan(out, plan)
 	switch {
@@ -81,15 +79,16 @@ func (o *cutoverOptions) run(command *cobra.Command, name string) error {
 	case len(plan.Steps) == 0:
 	case o.dryRun:
 		return nil
-	case !o.yes && !confirm(command):
-		return errors.New("nothing was changed. To go ahead without being asked, add --yes")
 	default:
+		if plan, err = o.agree(command, c, plan); err != nil {
+			return err
+		}
 		out.Line()
 		if err := o.carryOut(command.Context(), c, plan); err != nil {
 			return err
 		}
 	}
-	ctx, cancel = context.WithTimeout(command.Context(), checkTimeout)
+	ctx, cancel := context.WithTimeout(command.Context(), checkTimeout)
 	defer cancel()
 	leftovers, err := c.Leftovers(ctx, plan)
 	if err != nil {
@@ -97,6 +96,31 @@ func (o *cutoverOptions) run(command *cobra.Command, name string) error {
 	}
 	printList(out, screen.Strong.Of("Left to do"), leftovers, true)
 	return nil
+}
+
+func planCutover(ctx context.Context, c *cutover.Cutover) (*cutover.Plan, error) {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	plan, err := c.Plan(ctx)
+	if err != nil {
+		return nil, notFound(err, inspect.Source{Namespace: c.Namespace}, "PGCluster", c.Name)
+	}
+	return plan, nil
+}
+
+// agree returns the plan to carry out. After a question it checks everything again, since the answer can take any time.
+func (o *cutoverOptions) agree(command *cobra.Command, c *cutover.Cutover, shown *cutover.Plan) (*cutover.Plan, error) {
+	if o.yes {
+		return shown, nil
+	}
+	if !confirm(command) {
+		return nil, errors.New("nothing was changed. To go ahead without being asked, add --yes")
+	}
+	plan, err := planCutover(command.Context(), c)
+	if err == nil && !plan.SameAs(shown) {
+		return nil, errors.New("nothing was changed, since that plan no longer holds. Run this command again")
+	}
+	return plan, err
 }
 
 // carryOut turns the first interrupt into an orderly end. A second one kills the program.

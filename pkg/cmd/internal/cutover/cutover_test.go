@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/cutover/source"
+	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
@@ -254,6 +255,73 @@ func TestServicesStayWithASourceThatMayHaveTakenWrites(t *testing.T) {
 		w.with(func() { w.setRunning(oldPrimary, true); w.setRunning(oldPrimary, false) })
 		w.expectError(try(t.Context(), w.cutover(usual, nil)), "has been started since", "--accept-data-loss")
 	})
+	t.Run("it is started after the plan was made", func(t *testing.T) {
+		w := newWorld(t, source.CloudNativePG)
+		w.awaitPromoted()
+		c := w.cutover(usual, nil)
+		plan := must(c.Plan(t.Context()))
+		w.with(func() { w.annotate("Cluster", "shop", "cnpg.io/fencedInstances", nil); w.step() })
+		w.expectError(c.Run(t.Context(), plan), "may have taken writes", "has been started since")
+		if isHandedTo(newName, w.service(w.host)) || plan.SameAs(w.plan(usual)) {
+			t.Error("the Service is taken over, or the plan still holds")
+		}
+	})
+}
+
+func TestSourceThatIsStartedAfterTheTakeOverIsReported(t *testing.T) {
+	w := newWorld(t, source.CloudNativePG)
+	c := w.cutover(usual, nil)
+	c.Say = func(text string) {
+		if strings.Contains(text, "Pointed") {
+			w.with(func() { w.annotate("Cluster", "shop", "cnpg.io/fencedInstances", nil); w.step() })
+		}
+	}
+	w.expectError(try(t.Context(), c), "may have taken writes")
+	w.expectError(try(t.Context(), w.cutover(usual, nil)), "blocked: ", "--accept-data-loss")
+}
+
+func TestWayBackWaitsForTheSourcesPrimary(t *testing.T) {
+	t.Run("whose pod is gone", func(t *testing.T) {
+		w := newWorld(t, source.CloudNativePG)
+		before := w.snapshot()
+		w.run(usual)
+		w.with(func() { w.evicted = true })
+		w.run(goingBack)
+		w.expectSourceBack(before)
+	})
+	forEach(t, []source.Kind{source.CloudNativePG, source.Patroni}, func(t *testing.T, kind source.Kind) {
+		w := newWorld(t, kind)
+		before := w.snapshot()
+		w.run(usual)
+		w.with(func() { w.broken = true })
+		ctx, c := w.interruptAt("Ending the pause")
+		c.Options = goingBack
+		w.expectError(try(ctx, c), "the source may still be down")
+		w.with(func() { w.broken = false })
+		w.run(goingBack)
+		w.expectSourceBack(before)
+	})
+}
+
+func TestPromotionAfterTheSourceIsBackLeavesItTheServices(t *testing.T) {
+	w := newWorld(t, source.CloudNativePG)
+	w.with(func() { w.noOperator = true })
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	c := w.cutover(usual, nil)
+	c.Say = func(text string) {
+		switch {
+		case strings.Contains(text, "Promoting"):
+			w.with(func() { w.detached = true })
+			interrupt()
+		case strings.Contains(text, "Ending the pause"):
+			w.with(func() { w.left = true; w.publish(agentapi.Report{Writable: true, Serving: true}) })
+		}
+	}
+	w.expectError(try(ctx, c), "has left its source", "may have taken writes")
+	if isHandedTo(newName, w.service(w.host)) {
+		t.Error("the Service is taken over")
+	}
 }
 
 func TestBlockers(t *testing.T) {
@@ -278,6 +346,9 @@ func TestBlockers(t *testing.T) {
 		"has fenced instances":     {source.CloudNativePG, func(w *world) { w.annotate("Cluster", "shop", "cnpg.io/fencedInstances", `["shop-2"]`) }},
 		"patronictl resume":        {source.Patroni, func(w *world) { w.annotate("Endpoints", "shop-config", "config", `{"pause":true}`) }},
 		"Remove its spec.paused":   {source.Crunchy, func(w *world) { w.patch("PostgresCluster", "shop", "spec: {paused: true}") }},
+		"reads the logical slot a": {source.CloudNativePG, func(w *world) { w.facts.ActiveLogicalSlots = []string{"a"} }},
+		"shop-2 does not stream":   {source.Zalando, func(w *world) { w.facts.Standbys = []string{agentapi.NameAtSource("id")} }},
+		"add --stop-source=false":  {source.Patroni, func(w *world) { w.annotate("Endpoints", "shop-config", "initialize", nil) }},
 		"of an earlier release":    {source.CloudNativePG, func(w *world) { w.left, w.replayed = true, 0 }},
 		"EndpointSlice by-hand": {plain, func(w *world) {
 			w.create("EndpointSlice", "metadata: {name: by-hand, labels: {kubernetes.io/service-name: shop}}, addressType: IPv4, endpoints: []")

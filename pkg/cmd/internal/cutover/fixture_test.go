@@ -99,7 +99,9 @@ type world struct {
 	// These make things go wrong. With noOperator, Howdah's does nothing.
 	writing, lastWALIsLost, crashes, noOperator bool
 	left                                        bool
-	facts                                       source.Facts
+	// With evicted, the old primary has no pod. With broken, it does not start. detached is a leader that has its proof.
+	evicted, broken, detached bool
+	facts                     source.Facts
 }
 
 func newWorld(t *testing.T, kind source.Kind, spec ...string) *world {
@@ -274,8 +276,13 @@ func (w *world) step() {
 
 func (w *world) playSource() {
 	if w.kind == source.CloudNativePG {
-		fenced := w.get("Cluster", "shop").GetAnnotations()["cnpg.io/fencedInstances"] == `["*"]`
-		w.setRunning(oldPrimary, !fenced)
+		set := w.get("Cluster", "shop").GetAnnotations()
+		fenced, paused := set["cnpg.io/fencedInstances"] == `["*"]`, set["cnpg.io/reconciliationLoop"] == "disabled"
+		if !fenced && !paused && (w.evicted || w.broken) {
+			w.Error("CloudNativePG would fail over to a standby that may lack commits")
+		}
+		w.evicted = w.evicted && paused
+		w.setRunning(oldPrimary, !fenced && !w.evicted && !w.broken)
 		w.setRunning(oldStandby, !fenced)
 	}
 	if !w.runsPatroni() {
@@ -291,7 +298,7 @@ func (w *world) playSource() {
 	}
 	paused := w.patroniIsPaused()
 	for pod, role := range map[string]string{oldPrimary: "primary", oldStandby: "replica"} {
-		w.setRunning(pod, w.running[pod] || !paused)
+		w.setRunning(pod, w.running[pod] || !paused && !w.broken)
 		state := map[bool]string{false: "stopped", true: "running"}[w.running[pod]]
 		w.annotate("Pod", pod, "status", fmt.Sprintf(`{"conn_url": "u", "role": %q, "state": %q, "pause": %t}`, role, state, paused))
 	}
@@ -360,6 +367,8 @@ func (w *world) exec(_ context.Context, server source.Server, argv ...string) (s
 	switch command := strings.Join(argv, " "); {
 	case server.Container == "exporter":
 		return "", errors.New("there is no PostgreSQL in that container")
+	case server.Pod == oldPrimary && w.evicted:
+		return "", errors.New("there is no such pod")
 	case strings.Contains(command, "/pg/bin/pg_controldata --pgdata=/pg/data"):
 		state := map[bool]string{false: "shut down", true: "in production"}[w.running[server.Pod] || w.crashes]
 		return fmt.Sprintf("Database system identifier: %s\nDatabase cluster state: %s\nLatest checkpoint location: %s\n"+
@@ -391,9 +400,11 @@ func (w *world) exec(_ context.Context, server source.Server, argv ...string) (s
 func (w *world) Status(context.Context) (agentapi.Status, error) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	return agentapi.Status{
-		Position: &consensus.Position{Timeline: 3, LSN: w.replayed}, Replayed: w.replayed, Lag: &agentapi.Lag{Connected: w.running[oldPrimary]},
-	}, nil
+	status := agentapi.Status{Position: &consensus.Position{Timeline: 3, LSN: w.replayed}, Replayed: w.replayed}
+	if !w.detached {
+		status.Lag = &agentapi.Lag{Connected: w.running[oldPrimary]}
+	}
+	return status, nil
 }
 
 var usual = Options{StopSource: true, StopTimeout: 5 * time.Minute}
@@ -404,6 +415,7 @@ func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // cutover is a run of the command. beforeChange, if set, is called before each change that the run makes.
 func (w *world) cutover(options Options, beforeChange func()) *Cutover {
+	options.StopSource = options.StopSource && w.kind != plain
 	config := rest.CopyConfig(plane.Config)
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {

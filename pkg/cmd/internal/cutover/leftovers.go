@@ -69,8 +69,9 @@ func afterCutover(o *observed, secrets []string) []string {
 		steps = append(steps, fmt.Sprintf("Point %s at %s.%s.svc.", clients, naming.PrimaryService(c.Name), c.Namespace))
 	}
 	if slots := importOf(c).Slots; len(slots) > 0 {
-		steps = append(steps, sentence("the source still has "+named("replication slot", slots)+
-			". Howdah keeps trying to drop each, since it retains WAL there"))
+		// The import's own attempts no longer reach the source if its host is a Service that has been taken over.
+		steps = append(steps, "Drop "+named("replication slot", slots)+" at the source, with pg_drop_replication_slot. "+
+			"Howdah could not, and a slot retains WAL there.")
 	}
 	backups := "whether the first backup has ended"
 	if c.Spec.Backup == nil {

@@ -26,6 +26,11 @@ type Plan struct {
 	observed *observed
 }
 
+// SameAs reports whether a user who has agreed to one plan has agreed to the other.
+func (p *Plan) SameAs(other *Plan) bool {
+	return p.Title == other.Title && slices.Equal(p.Steps, other.Steps) && slices.Equal(p.Blockers, other.Blockers)
+}
+
 func makePlan(o *observed, options Options) *Plan {
 	p := &Plan{observed: o}
 	name := o.cluster.Namespace + "/" + o.cluster.Name
@@ -202,12 +207,12 @@ func (p *Plan) planSwitch(options Options) {
 	switch {
 	case len(held) == 0 && o.progress.Phase == notBegun:
 		p.block("%s follows no source, and waits for no Service. There is nothing to cut over.", o.cluster.Name)
-	case len(held) == 0 || o.sourceGone:
-	case o.progress.Checkpoint == 0:
-		p.lose(options, fmt.Sprintf("%s no longer follows a source, so it lacks whatever clients have written since through %s.",
-			o.cluster.Name, describeServices(held)))
+	case o.sourceGone:
 	case o.notDown != nil:
 		p.lose(options, fmt.Sprintf("The source may have taken writes since the promotion, which are not here: %v.", o.notDown))
+	case o.progress.Checkpoint == 0 && len(held) > 0:
+		p.lose(options, fmt.Sprintf("%s no longer follows a source, so it lacks whatever clients have written since through %s.",
+			o.cluster.Name, describeServices(held)))
 	}
 	p.Steps = switchSteps(o)
 }

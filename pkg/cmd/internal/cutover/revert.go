@@ -10,11 +10,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
+	"github.com/howdah-operator/howdah/pkg/cmd/internal/cutover/source"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 )
 
-// withdrawalTime is how long a promotion that has just been called off is watched for. If it happens later still, clients
-// lose nothing, since the Services stay the source's.
+// withdrawalTime is how long the source stays down after a promotion has been called off, in case that was too late. If
+// the promotion happens later still, clients lose nothing, since the Services stay the source's.
 const withdrawalTime = 3 * time.Second
 
 var errTooLate = errors.New("the cluster has left its source meanwhile")
@@ -78,15 +80,47 @@ func (c *Cutover) callOff(ctx context.Context) error {
 	if errEdit != nil && !apierrors.IsInvalid(errEdit) {
 		return errEdit
 	}
-	if before.Phase == promoting || before.Phase == reverting {
-		if c.leavesWithin(ctx, withdrawalTime) {
-			return errTooLate
-		}
+	asked := before.Phase == promoting || before.Phase == reverting
+	if asked && c.leavesWithin(ctx, withdrawalTime) {
+		return errTooLate
 	}
 	if errEdit != nil {
 		return errEdit
 	}
-	return c.restartSource(ctx)
+	if err := c.restartSource(ctx); err != nil {
+		return err
+	}
+	if asked {
+		if err := source.Await(ctx, slowly, c.checkFollowsAgain); err != nil {
+			return err
+		}
+	}
+	return c.advance(ctx, progress{}, change{})
+}
+
+// checkFollowsAgain passes once the agents have dropped the request to leave the source.
+func (c *Cutover) checkFollowsAgain(ctx context.Context) (final bool, _ error) {
+	cluster, errCluster := c.cluster(ctx)
+	record, errRecord := c.record(ctx)
+	switch err := errors.Join(errCluster, errRecord); {
+	case err != nil:
+		return false, err
+	case hasLeft(cluster, record):
+		return true, errTooLate
+	}
+	following := importOf(cluster).Phase == v1alpha1.ImportFollowing
+	if !isImport(cluster) {
+		status, err := c.leaderStatus(ctx)
+		if err != nil {
+			return false, err
+		}
+		// A leader that has its proof stops measuring the lag.
+		following = status.Lag != nil && status.Report.Standby.Promotion.Blocker == ""
+	}
+	if !following {
+		return false, fmt.Errorf("the source has its clients, but %s is still about to leave it", c.Name)
+	}
+	return true, nil
 }
 
 func (c *Cutover) leavesWithin(ctx context.Context, limit time.Duration) bool {
@@ -127,16 +161,20 @@ func (c *Cutover) goBack(ctx context.Context, o *observed) error {
 		}
 		c.Say("Gave back Service " + service.Name + ".")
 	}
-	return c.restartSource(ctx)
-}
-
-// restartSource is the last step of both ways back.
-func (c *Cutover) restartSource(ctx context.Context) error {
-	if old := c.progress.Source; old != nil {
-		if err := c.Manager(old).Resume(ctx); err != nil {
-			return err
-		}
-		c.Say("Ended the pause of " + old.String() + ", which starts whatever was shut down.")
+	if err := c.restartSource(ctx); err != nil {
+		return err
 	}
 	return c.advance(ctx, progress{}, change{})
+}
+
+func (c *Cutover) restartSource(ctx context.Context) error {
+	old := c.progress.Source
+	if old == nil {
+		return nil
+	}
+	c.Say("Ending the pause of " + old.String() + ", which starts whatever was shut down.")
+	if err := c.Manager(old).Resume(ctx); err != nil {
+		return fmt.Errorf("the source may still be down: %w", err)
+	}
+	return nil
 }

@@ -21,6 +21,9 @@ import (
 // until then: starting the source again, or else pointing the Services at the promoted cluster.
 const lastStepsTimeout = 2 * time.Minute
 
+// sourceCheckTimeout is how long a source that was shut down may fail to show that it still is.
+const sourceCheckTimeout = 15 * time.Second
+
 // Run carries out a plan that has no blockers. If it fails or ctx ends before the promotion, it undoes what it did.
 func (c *Cutover) Run(ctx context.Context, plan *Plan) error {
 	o := plan.observed
@@ -151,6 +154,9 @@ func (c *Cutover) switchClients(ctx context.Context, o *observed, stopped time.T
 	if err := c.advanceUntilStored(ctx, next, edit); err != nil {
 		return err
 	}
+	if err := c.checkNoLaterWrites(ctx); err != nil {
+		return err
+	}
 	var group errgroup.Group
 	for _, alias := range o.cluster.Spec.Expose.Aliases {
 		group.Go(func() error {
@@ -185,7 +191,31 @@ func (c *Cutover) switchClients(ctx context.Context, o *observed, stopped time.T
 			return fmt.Errorf("shutting down the source's standbys: %w", err)
 		}
 	}
+	if err := c.checkNoLaterWrites(ctx); err != nil {
+		return err
+	}
 	return c.advanceUntilStored(ctx, next.in(complete), change{})
+}
+
+// checkNoLaterWrites fails if a source that was shut down has been started again, or if that cannot be ruled out. Its
+// clients would have commits that are not here.
+func (c *Cutover) checkNoLaterWrites(ctx context.Context) error {
+	if c.progress.Checkpoint == 0 || c.AcceptDataLoss {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, sourceCheckTimeout)
+	defer cancel()
+	err := source.Await(ctx, slowly, func(ctx context.Context) (final bool, _ error) {
+		gone, err := c.checkStillDown(ctx, c.progress)
+		if gone {
+			return true, nil
+		}
+		return errors.Is(err, errStarted), err
+	})
+	if err != nil {
+		return fmt.Errorf("the source may have taken writes since its shutdown: %w", err)
+	}
+	return nil
 }
 
 // advanceUntilStored rides out a failure of the API server.

@@ -1,6 +1,7 @@
 package cutover
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/cutover/source"
+	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
@@ -46,10 +48,20 @@ func (c *Cutover) prepareShutdown(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := facts.CheckStreamsTo(c.follower(c.progress.Standby, record)); err != nil {
+	if err := cmp.Or(facts.CheckStreamsTo(c.follower(c.progress.Standby, record)), c.checkCanStop(ctx, old, facts)); err != nil {
 		return fmt.Errorf("pod %s is not to be shut down after all: %w", old.Primary.Pod, err)
 	}
 	return c.advance(ctx, c.progress.in(stopping), change{})
+}
+
+// checkCanStop refuses a source whose shutdown might never end, or that might come back without its last commits.
+func (c *Cutover) checkCanStop(ctx context.Context, old *source.Cluster, facts source.Facts) error {
+	// A shutdown waits until each consumer has confirmed all changes, which some never do while nothing is published.
+	if slots := facts.ActiveLogicalSlots; len(slots) > 0 {
+		return fmt.Errorf("the source's shutdown could wait without end for whatever reads %s. Stop that first",
+			named("logical slot", slots))
+	}
+	return c.Manager(old).CheckWayBack(ctx, facts)
 }
 
 // checkpointBoth leaves little to write for the two checkpoints that clients will wait for: that of the shutdown, and the
@@ -83,14 +95,18 @@ func (c *Cutover) leader(ctx context.Context) (Agent, consensus.Record, error) {
 	return agent, record, err
 }
 
-func (c *Cutover) checkLag(ctx context.Context, limit time.Duration) error {
+func (c *Cutover) leaderStatus(ctx context.Context) (agentapi.Status, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	agent, _, err := c.leader(ctx)
 	if err != nil {
-		return err
+		return agentapi.Status{}, err
 	}
-	status, err := agent.Status(ctx)
+	return agent.Status(ctx)
+}
+
+func (c *Cutover) checkLag(ctx context.Context, limit time.Duration) error {
+	status, err := c.leaderStatus(ctx)
 	switch lag := status.Lag; {
 	case err != nil:
 		return err

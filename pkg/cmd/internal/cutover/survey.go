@@ -1,6 +1,7 @@
 package cutover
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -108,6 +109,7 @@ func (c *Cutover) checkBeginning(ctx context.Context, o *observed) {
 	}
 	if o.source != nil {
 		o.check(c.Manager(o.source).Check(ctx))
+		o.check(c.checkCanStop(ctx, o.source, o.sourceFacts))
 		o.check(c.checkAgent(ctx, leader.Pod))
 		_, err := c.Control(ctx, o.source.Primary)
 		o.check(err)
@@ -134,14 +136,17 @@ func (c *Cutover) checkAgent(ctx context.Context, member string) error {
 	return err
 }
 
+var errStarted = errors.New("its primary has been started since the shutdown")
+
 // checkStillDown fails unless the source has written nothing since its shutdown, and will not.
 func (c *Cutover) checkStillDown(ctx context.Context, p progress) (gone bool, _ error) {
-	if err := c.Manager(p.Source).CheckStaysDown(ctx); err != nil {
-		return apierrors.IsNotFound(err), err
+	errPause := c.Manager(p.Source).CheckStaysDown(ctx)
+	if apierrors.IsNotFound(errPause) {
+		return true, errPause
 	}
 	control, err := c.Control(ctx, p.Source.Primary)
 	if err == nil && (!isShutDown(control) || consensus.LSN(control.Checkpoint) != p.Checkpoint) {
-		err = errors.New("its primary has been started since the shutdown")
+		return false, errStarted
 	}
-	return false, err
+	return false, cmp.Or(errPause, err)
 }

@@ -19,6 +19,8 @@ var cnpgClusters = schema.GroupVersionResource{Group: "postgresql.cnpg.io", Vers
 const (
 	cnpgReconciliation, cnpgDisabled = "cnpg.io/reconciliationLoop", "disabled"
 	cnpgFenced, cnpgAllInstances     = "cnpg.io/fencedInstances", `["*"]`
+	// cnpgNoInstances lifts the fence, and shows an interrupted Resume that it has yet to see the primary run.
+	cnpgNoInstances = "[]"
 )
 
 func isCNPGCluster(ref metav1.OwnerReference) bool {
@@ -73,12 +75,15 @@ func (m cnpg) Check(ctx context.Context) error {
 	switch set := object.GetAnnotations(); {
 	case set[cnpgReconciliation] == cnpgDisabled:
 		return fmt.Errorf("%s is paused. Remove its annotation %s first", m.cluster, cnpgReconciliation)
-	case set[cnpgFenced] != "" && set[cnpgFenced] != "[]":
+	case set[cnpgFenced] != "" && set[cnpgFenced] != cnpgNoInstances:
 		return fmt.Errorf("%s has fenced instances. Remove its annotation %s first", m.cluster, cnpgFenced)
 	}
 	patch := annotations(fields{cnpgReconciliation: cnpgDisabled, cnpgFenced: cnpgAllInstances})
 	return m.resource().patch(ctx, patch, metav1.DryRunAll)
 }
+
+// CheckWayBack has nothing to check, since Resume lets no other instance become the primary.
+func (cnpg) CheckWayBack(context.Context, Facts) error { return nil }
 
 func (m cnpg) Pause(ctx context.Context) error {
 	return m.resource().patch(ctx, annotations(fields{cnpgReconciliation: cnpgDisabled}))
@@ -111,5 +116,38 @@ func (m cnpg) CheckStaysDown(ctx context.Context) error {
 func (cnpg) StopStandbys(context.Context) error { return nil }
 
 func (m cnpg) Resume(ctx context.Context) error {
+	object, err := m.resource().get(ctx)
+	if err != nil {
+		return err
+	}
+	if object.GetAnnotations()[cnpgFenced] != "" {
+		if err := m.startPrimary(ctx); err != nil {
+			return fmt.Errorf("%w. Pod %s has the last commits, and has not started. To let another instance become the "+
+				"primary without them, remove the annotations %s and %s from %s", err, m.cluster.Primary.Pod, cnpgFenced,
+				cnpgReconciliation, m.cluster)
+		}
+	}
 	return m.resource().patch(ctx, annotations(fields{cnpgReconciliation: nil, cnpgFenced: nil}))
+}
+
+// startPrimary never lets the operator see a primary that is neither fenced nor running. It would fail over, and the
+// standbys were stopped at the same time as the primary, so they may lack its last commits.
+func (m cnpg) startPrimary(ctx context.Context) error {
+	primary := m.cluster.Primary
+	hasPod := func(ctx context.Context) error {
+		_, err := m.clients.Control(ctx, primary)
+		return err
+	}
+	if hasPod(ctx) != nil { // only the operator creates it again
+		if err := m.resource().patch(ctx, annotations(fields{cnpgReconciliation: nil, cnpgFenced: cnpgAllInstances})); err != nil {
+			return err
+		}
+		if err := poll(ctx, hasPod); err != nil {
+			return err
+		}
+	}
+	if err := m.resource().patch(ctx, annotations(fields{cnpgReconciliation: cnpgDisabled, cnpgFenced: cnpgNoInstances})); err != nil {
+		return err
+	}
+	return poll(ctx, func(ctx context.Context) error { return m.clients.checkIsPrimary(ctx, primary.Server) })
 }

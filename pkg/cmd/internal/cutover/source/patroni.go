@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -46,6 +45,8 @@ type patroniMember struct {
 	State   string `json:"state"`
 	ConnURL string `json:"conn_url"`
 	Pause   bool   `json:"pause"`
+	// Tags have any type that the user gave them.
+	Tags map[string]any `json:"tags"`
 }
 
 func (m patroniMember) isRunningPrimary() bool {
@@ -172,6 +173,20 @@ func (m patroni) Check(ctx context.Context) error {
 	return m.setPause(ctx, true, metav1.DryRunAll)
 }
 
+// CheckWayBack asks that each member gets the shutdown checkpoint. Patroni gives up the leader lock of a primary that is
+// down, so any of them can win it after the pause.
+func (m patroni) CheckWayBack(ctx context.Context, facts Facts) error {
+	members, err := m.clients.patroniMembers(ctx, m.cluster.Namespace, m.cluster.DCS)
+	for _, member := range members {
+		pod, cascades := member.server.Pod, member.Tags["replicatefrom"] != nil && member.State == "running"
+		if pod != m.cluster.Primary.Pod && !slices.Contains(facts.Standbys, pod) && !cascades && member.Tags["nofailover"] != true {
+			return fmt.Errorf("pod %s does not stream from the source's primary, so it could take over without the last "+
+				"commits if the source is started again. Repair or remove that member first", pod)
+		}
+	}
+	return err
+}
+
 // Pause waits for every member to confirm, which takes up to Patroni's loop_wait.
 func (m patroni) Pause(ctx context.Context) error {
 	if err := m.pauseOperator(ctx); err != nil {
@@ -180,7 +195,7 @@ func (m patroni) Pause(ctx context.Context) error {
 	if err := m.setPause(ctx, true); err != nil {
 		return err
 	}
-	return Await(ctx, 200*time.Millisecond, func(ctx context.Context) (bool, error) { return false, m.CheckStaysDown(ctx) })
+	return poll(ctx, m.CheckStaysDown)
 }
 
 func (m patroni) Stop(ctx context.Context) error {
@@ -225,5 +240,21 @@ func (m patroni) Resume(ctx context.Context) error {
 	if err := m.setPause(ctx, false); err != nil {
 		return err
 	}
-	return m.resumeOperator(ctx)
+	if err := m.resumeOperator(ctx); err != nil {
+		return err
+	}
+	return poll(ctx, m.checkHasPrimary)
+}
+
+// checkHasPrimary asks the server too, since a member's annotation can be from before the shutdown.
+func (m patroni) checkHasPrimary(ctx context.Context) error {
+	members, err := m.clients.patroniMembers(ctx, m.cluster.Namespace, m.cluster.DCS)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(members, func(member patroniMember) bool { return member.isRunningPrimary() && !member.Pause })
+	if i < 0 {
+		return fmt.Errorf("%s has no running primary yet", m.cluster)
+	}
+	return m.clients.checkIsPrimary(ctx, members[i].server)
 }

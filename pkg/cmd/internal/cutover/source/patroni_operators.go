@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -89,12 +88,12 @@ func (m patroni) pauseOperator(ctx context.Context) error {
 	if err := resource.patch(ctx, pause); err != nil || m.cluster.Kind != Crunchy {
 		return err
 	}
-	return Await(ctx, 200*time.Millisecond, func(ctx context.Context) (bool, error) {
+	return poll(ctx, func(ctx context.Context) error {
 		object, err := resource.get(ctx)
 		if err == nil && !crunchyHasPaused(object) {
 			err = fmt.Errorf("the operator of %s has not confirmed the pause", m.cluster)
 		}
-		return false, err
+		return err
 	})
 }
 

@@ -45,6 +45,8 @@ type Facts struct {
 	Standbys []string
 	// Subscriptions are those that are enabled.
 	LogicalSlots, Subscriptions []string
+	// ActiveLogicalSlots have a consumer connected.
+	ActiveLogicalSlots []string
 	// PasswordRoles can log in, and have a password.
 	PasswordRoles []string
 	// RemoteRoles have sessions from another host, and PlaintextRoles have such a session without TLS.
@@ -59,6 +61,7 @@ const factsQuery = `WITH remote AS (
 	'BinDir', (SELECT setting FROM pg_config WHERE name = 'BINDIR'), 'DataDir', current_setting('data_directory'),
 	'Standbys', ARRAY(SELECT application_name FROM pg_stat_replication WHERE state = 'streaming' ORDER BY 1),
 	'LogicalSlots', ARRAY(SELECT slot_name FROM pg_replication_slots WHERE slot_type = 'logical' ORDER BY 1),
+	'ActiveLogicalSlots', ARRAY(SELECT slot_name FROM pg_replication_slots WHERE slot_type = 'logical' AND active ORDER BY 1),
 	'Subscriptions', ARRAY(SELECT subname FROM pg_subscription WHERE subenabled ORDER BY 1),
 	'PasswordRoles', ARRAY(SELECT rolname FROM pg_authid WHERE rolcanlogin AND rolpassword IS NOT NULL ORDER BY 1),
 	'RemoteRoles', ARRAY(SELECT DISTINCT usename FROM remote ORDER BY 1),
@@ -103,6 +106,15 @@ func (c Clients) Describe(ctx context.Context, server Server) (facts Facts, _ er
 		return facts, fmt.Errorf("reading what psql printed in pod %s: %w", server.Pod, err)
 	}
 	return facts, nil
+}
+
+// checkIsPrimary fails unless a server runs, and takes writes.
+func (c Clients) checkIsPrimary(ctx context.Context, server Server) error {
+	facts, err := c.Describe(ctx, server)
+	if err == nil && facts.InRecovery {
+		return fmt.Errorf("pod %s is in recovery", server.Pod)
+	}
+	return err
 }
 
 // Unlogged lists a running server's unlogged tables.

@@ -89,6 +89,9 @@ func Reclaimer(service *corev1.Service) Kind {
 type Manager interface {
 	// Check refuses a cluster that someone else has paused, and one that the user may not change. It changes nothing.
 	Check(context.Context) error
+	// CheckWayBack fails if a member that lacks the last commits could become the primary after Resume. It takes the
+	// primary's facts.
+	CheckWayBack(context.Context, Facts) error
 	// Pause stops failovers, restarts and the repair of Services. Clients notice nothing.
 	Pause(context.Context) error
 	// Stop begins a fast shutdown of the primary.
@@ -97,7 +100,7 @@ type Manager interface {
 	CheckStaysDown(context.Context) error
 	// StopStandbys ends the sessions that would go on reading old data.
 	StopStandbys(context.Context) error
-	// Resume undoes all of that.
+	// Resume undoes all of that, and waits until a source that was shut down has a primary again.
 	Resume(context.Context) error
 }
 
@@ -117,7 +120,7 @@ type Follower struct {
 }
 
 // Find returns the cluster behind the follower's host, and what its primary says. It returns nil if that host is no
-// Service, or if neither CloudNativePG nor Patroni is behind it.
+// Service.
 func (c Clients) Find(ctx context.Context, follower Follower) (*Cluster, Facts, error) {
 	service, err := c.findService(ctx, follower.Namespace, follower.Host)
 	if service == nil {
@@ -126,6 +129,9 @@ func (c Clients) Find(ctx context.Context, follower Follower) (*Cluster, Facts, 
 	candidates, err := c.findCNPG(ctx, service)
 	if err == nil && len(candidates) == 0 {
 		candidates, err = c.findPatroni(ctx, service.Namespace, follower.SystemID)
+	}
+	if err == nil && len(candidates) == 0 {
+		err = fmt.Errorf("behind Service %s is neither CloudNativePG, nor a Patroni that keeps its state in Kubernetes", service.Name)
 	}
 	// A clone has the same system identifier, so only the replication connection tells which is the source.
 	for _, cluster := range candidates {
@@ -177,6 +183,13 @@ func hasLabels(object metav1.Object, want map[string]string) bool {
 		}
 	}
 	return len(want) > 0
+}
+
+// pollInterval is how often the source's manager is looked at while it does as it was told.
+const pollInterval = 200 * time.Millisecond
+
+func poll(ctx context.Context, check func(context.Context) error) error {
+	return Await(ctx, pollInterval, func(ctx context.Context) (bool, error) { return false, check(ctx) })
 }
 
 // Await repeats check until it passes or fails for good. If ctx ends first, it returns the last error.
