@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -47,6 +48,8 @@ type copier struct {
 	// show may be called from several goroutines at once.
 	show   func(Progress)
 	copied atomic.Int64
+	// warnings are those of the databases that have been copied.
+	warnings []string
 }
 
 func (c *copier) begin(database string, step Step) {
@@ -127,7 +130,7 @@ func (c *copier) copyAll(ctx context.Context, slots []string, state *State) erro
 	}
 	return c.withPair(ctx, names[0], func(pair sessionPair) error {
 		warnings, err := copyStoredSettings(ctx, pair, names)
-		state.Warnings = append(state.Warnings, warnings...)
+		state.Warnings = slices.Concat(state.Warnings, c.warnings, warnings)
 		return err
 	})
 }
@@ -169,8 +172,7 @@ func (c *copier) copyDatabase(ctx context.Context, database sourceDatabase, slot
 	if err != nil {
 		return nil, err
 	}
-	// The section "data" holds only large objects.
-	if err := c.DB.RestoreDump(ctx, name, archive, "--section=pre-data", "--section=data"); err != nil {
+	if err := c.restoreSchema(ctx, name, archive); err != nil {
 		return nil, err
 	}
 
@@ -212,6 +214,20 @@ func (c *copier) copyDatabase(ctx context.Context, database sourceDatabase, slot
 		}
 		return pair.local.refreshViews(ctx, relations)
 	})
+}
+
+// restoreSchema restores what comes before the rows.
+func (c *copier) restoreSchema(ctx context.Context, database, archive string) error {
+	sections := []string{"--section=pre-data", "--section=data"} // the second holds only large objects
+	if err := c.DB.RestoreDump(ctx, database, archive, append(sections, "--no-privileges")...); err != nil {
+		return err
+	}
+	missing, err := c.DB.RestorePrivileges(ctx, database, archive, sections...)
+	if len(missing) > 0 {
+		c.warnings = append(c.warnings, fmt.Sprintf("Privileges in %s were not copied for objects that this version of PostgreSQL, "+
+			"or of an extension, does not have: %s", database, NameSome(missing)))
+	}
+	return err
 }
 
 const beginSnapshot = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`

@@ -469,3 +469,20 @@ func TestImportConfirmsNothingAfterARestartUntilItHasTheCredentialsAgain(t *test
 	m.catchUp()
 	m.same("app", `TABLE numbers`)
 }
+
+func TestImportSkipsOnlyThePrivilegesOnWhatTheLaterVersionLacks(t *testing.T) {
+	m := newMove(t, "15", "18", false)
+	m.asApp(`CREATE TABLE t (n int, m int); SELECT lo_create(7), lo_create(8); CREATE FUNCTION f() RETURNS int RETURN 1;
+		RESET ROLE; CREATE ROLE staff; CREATE EXTENSION pg_stat_statements;
+		GRANT EXECUTE ON FUNCTION pg_stat_statements_reset, pg_stat_get_buf_written_backend, pg_ls_waldir TO staff;
+		GRANT SELECT (buffers_backend) ON pg_stat_bgwriter TO staff; REVOKE EXECUTE ON FUNCTION pg_sleep, f FROM PUBLIC;
+		GRANT SELECT, UPDATE (m) ON t TO staff; GRANT SELECT ON LARGE OBJECT 7, 8 TO staff; GRANT CREATE ON SCHEMA public TO staff;
+		ALTER DEFAULT PRIVILEGES FOR ROLE app GRANT INSERT ON TABLES TO staff`)
+	m.copy()
+	wantMentions(t, strings.Join(m.state.Warnings, "\n"), "Privileges in app were not copied", "function public.pg_stat_statements_reset(oid, oid, bigint)",
+		"function pg_catalog.pg_stat_get_buf_written_backend()", `column "buffers_backend" of relation "pg_stat_bgwriter"`)
+	m.same("app", `SELECT proname, proacl FROM pg_proc WHERE proname IN ('pg_ls_waldir', 'pg_sleep', 'f') ORDER BY 1`,
+		`SELECT has_table_privilege('staff', 't', 'SELECT'), has_table_privilege('staff', 't', 'INSERT'), has_schema_privilege('staff', 'public', 'CREATE')`,
+		`SELECT attname, attacl FROM pg_attribute WHERE attrelid = 't'::regclass AND attnum > 0 ORDER BY 1`,
+		`SELECT oid, lomacl FROM pg_largeobject_metadata ORDER BY 1`, `SELECT defaclacl[2] FROM pg_default_acl`)
+}

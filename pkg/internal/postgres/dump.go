@@ -3,6 +3,8 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -20,6 +22,11 @@ func (in Instance) Dump(ctx context.Context, r Remote, database, archive string,
 
 // RestoreDump runs pg_restore as the superuser, until its first error.
 func (in Instance) RestoreDump(ctx context.Context, database, archive string, options ...string) error {
+	_, err := in.restoreDump(ctx, database, archive, options...)
+	return err
+}
+
+func (in Instance) restoreDump(ctx context.Context, database, archive string, options ...string) (output string, _ error) {
 	args := slices.Concat(in.clientArguments(), options, []string{
 		"--dbname", Settings{"dbname": database}.conninfo(), "--exit-on-error", "--no-tablespaces", archive,
 	})
@@ -27,7 +34,45 @@ func (in Instance) RestoreDump(ctx context.Context, database, archive string, op
 	// The first line names the object. The options of a user mapping, which may hold a password, are on later ones.
 	if _, command, found := strings.Cut(out, "Command was: "); err != nil && found {
 		first, _, _ := strings.Cut(strings.TrimSpace(command), "\n")
-		return fmt.Errorf("%w, in: %.120s", err, first)
+		return out, fmt.Errorf("%w, in: %.120s", err, first)
 	}
-	return err
+	return out, err
+}
+
+var (
+	// privilegesEntry is a line of pg_restore --list, and yields the entry's number.
+	privilegesEntry = regexp.MustCompile(`(?m)^(\d+); \d+ \d+ ACL `)
+	// missingObject is how pg_restore --verbose fails for lack of an object. It yields the entry's number and the object.
+	missingObject = regexp.MustCompile(`(?m)^pg_restore: from TOC entry (\d+);.*\n.* ERROR:  ((?:function|relation|column) .*) does not exist$`)
+)
+
+// RestorePrivileges restores what RestoreDump has left out of those sections with --no-privileges. It skips the objects
+// that do not exist here, and returns them. A dump has the privileges on objects of pg_catalog and of extensions, which
+// a later version may lack, and which a cloud provider grants in a way that its users cannot revoke.
+func (in Instance) RestorePrivileges(ctx context.Context, database, archive string, sections ...string) (missing []string, _ error) {
+	list := archive + ".list"
+	defer os.Remove(list)
+	if _, err := in.run(ctx, 0, "pg_restore", slices.Concat(sections, []string{"--list", "--file", list, archive})...); err != nil {
+		return nil, err
+	}
+	contents, err := os.ReadFile(list)
+	if err != nil {
+		return nil, err
+	}
+	var entries []string
+	for _, match := range privilegesEntry.FindAllSubmatch(contents, -1) {
+		entries = append(entries, string(match[1]))
+	}
+	for len(entries) > 0 {
+		if err := os.WriteFile(list, []byte(strings.Join(entries, "\n")+"\n"), 0o600); err != nil {
+			return nil, err
+		}
+		out, err := in.restoreDump(ctx, database, archive, "--use-list", list, "--verbose")
+		failed := missingObject.FindStringSubmatch(out)
+		if err == nil || failed == nil || !slices.Contains(entries, failed[1]) {
+			return missing, err
+		}
+		missing, entries = append(missing, failed[2]), entries[slices.Index(entries, failed[1])+1:]
+	}
+	return missing, nil
 }
