@@ -29,15 +29,17 @@ type Options struct {
 	Initdb postgres.InitdbOptions
 	// Settings are those that the new server will run with.
 	Settings postgres.Settings
+	// RoomBytes is what the data may take here. It is zero if that is not known.
+	RoomBytes int64
 }
 
 // Plan is an import that has passed its checks.
 type Plan struct {
 	Options
 	databases []sourceDatabase
-	// bytes is the size of all tables.
-	bytes    int64
-	warnings []string
+	// bytes is the size of all tables at the source. leastBytes is a low estimate of what they take here, with their indexes.
+	bytes, leastBytes int64
+	warnings          []string
 }
 
 // Names lists the databases that are imported.
@@ -75,6 +77,7 @@ func (im Import) Check(ctx context.Context, options Options) (plan Plan, _ error
 			return plan, inDatabase(database.Name, err)
 		}
 	}
+	plan.checkRoom(refusal)
 	return plan, refusal.orNil()
 }
 
@@ -274,7 +277,11 @@ func (im Import) checkDatabase(ctx context.Context, database string, plan *Plan,
 	if err != nil {
 		return err
 	}
-	plan.bytes += sumBytes(relations)
+	least, err := source.estimateBytes(ctx)
+	if err != nil {
+		return err
+	}
+	plan.bytes, plan.leastBytes = plan.bytes+sumBytes(relations), plan.leastBytes+least
 	warnings, err := source.findOmissions(ctx, database)
 	plan.warnings = append(plan.warnings, warnings...)
 	return err

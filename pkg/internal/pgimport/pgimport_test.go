@@ -486,3 +486,20 @@ func TestImportSkipsOnlyThePrivilegesOnWhatTheLaterVersionLacks(t *testing.T) {
 		`SELECT attname, attacl FROM pg_attribute WHERE attrelid = 't'::regclass AND attnum > 0 ORDER BY 1`,
 		`SELECT oid, lomacl FROM pg_largeobject_metadata ORDER BY 1`, `SELECT defaclacl[2] FROM pg_default_acl`)
 }
+
+func TestImportRefusesDataThatCannotFitButCountsNoBloat(t *testing.T) {
+	m := newMove(t, "15", "18", false)
+	// The table takes 4 MiB, and the index as much.
+	m.asApp(`CREATE TABLE wide (n int, body text) WITH (autovacuum_enabled = off);
+		INSERT INTO wide SELECT g, repeat(md5(g::text), 3) FROM generate_series(1, 32000) g; CREATE INDEX ON wide (body)`)
+	m.options.RoomBytes = 6 << 20
+	for _, statement := range []string{`SELECT`, `ANALYZE wide`} {
+		m.asApp(statement)
+		_, err := m.Check(t.Context(), m.options)
+		wantError(t, err, "has room for 6 MiB (raise spec.storage.size")
+	}
+	m.asApp(`DELETE FROM wide WHERE n % 2 = 0`)
+	m.asApp(`ANALYZE wide`)
+	_, err := m.Check(t.Context(), m.options)
+	must(t, err)
+}

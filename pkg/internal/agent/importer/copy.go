@@ -11,6 +11,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agent/diag"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/syncutil"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/tasks"
+	"github.com/howdah-operator/howdah/pkg/internal/agent/volume"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 	"github.com/howdah-operator/howdah/pkg/internal/pgimport"
@@ -74,7 +75,7 @@ func (im *Importer) copy(ctx context.Context, in config.Inputs, settings postgre
 		return "", err
 	}
 	plan, err := job.Check(ctx, pgimport.Options{
-		Databases: s.Databases, Follow: s.Follow, Settings: settings,
+		Databases: s.Databases, Follow: s.Follow, Settings: settings, RoomBytes: max(int64(im.volume.Size())-2*volume.MinFreeBytes, 0),
 		Initdb: postgres.InitdbOptions{Encoding: in.Config.Initdb.Encoding, Locale: in.Config.Initdb.Locale, Catalog: in.Catalog()},
 	})
 	if err != nil {

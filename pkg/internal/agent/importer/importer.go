@@ -17,6 +17,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agent/diag"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/snapshot"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/syncutil"
+	"github.com/howdah-operator/howdah/pkg/internal/agent/volume"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 	"github.com/howdah-operator/howdah/pkg/internal/pgimport"
@@ -29,6 +30,7 @@ const minJobs, maxJobs = 4, 8
 // Importer is safe for concurrent use.
 type Importer struct {
 	db        postgres.Instance
+	volume    volume.Volume
 	inputs    config.Reader
 	snapshots snapshot.Reader
 	cpus      func() int
@@ -42,8 +44,8 @@ type Importer struct {
 }
 
 // New starts nothing.
-func New(db postgres.Instance, inputs config.Reader, snapshots snapshot.Reader, cpus func() int, changed func()) *Importer {
-	return &Importer{db: db, inputs: inputs, snapshots: snapshots, cpus: cpus, changed: changed}
+func New(db postgres.Instance, vol volume.Volume, inputs config.Reader, snapshots snapshot.Reader, cpus func() int, changed func()) *Importer {
+	return &Importer{db: db, volume: vol, inputs: inputs, snapshots: snapshots, cpus: cpus, changed: changed}
 }
 
 // HoldsClients reports whether the primary of that term must keep clients out. Their writes would conflict with the
