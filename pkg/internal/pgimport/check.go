@@ -77,6 +77,9 @@ func (im Import) Check(ctx context.Context, options Options) (plan Plan, _ error
 			return plan, inDatabase(database.Name, err)
 		}
 	}
+	if err := source.checkPasswords(ctx, plan, refusal); err != nil {
+		return plan, err
+	}
 	plan.checkRoom(refusal)
 	return plan, refusal.orNil()
 }

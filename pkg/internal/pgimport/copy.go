@@ -99,12 +99,12 @@ func (im Import) Copy(ctx context.Context, plan Plan, slots []string, show func(
 
 func (c *copier) copyAll(ctx context.Context, slots []string, state *State) error {
 	names := c.plan.Names()
-	var listed []string
-	for _, role := range c.plan.Initdb.Catalog.Roles {
-		listed = append(listed, role.Name)
+	listed := c.plan.Initdb.Catalog.Roles
+	err := c.CopyRoles(ctx, names[0], listed)
+	if err != nil {
+		return err
 	}
-	var err error
-	if state.RoleWarnings, err = c.CopyRoles(ctx, names[0], listed); err != nil {
+	if state.RoleWarnings, err = c.RoleWarnings(ctx, names[0], listed); err != nil {
 		return err
 	}
 	err = c.withLocal(ctx, "template1", func(local *session) error {

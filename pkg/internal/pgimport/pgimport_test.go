@@ -195,8 +195,7 @@ func TestImportFollowsAndEnds(t *testing.T) {
 			if after := m.catchUp(); slices.Equal(after, before) {
 				t.Errorf("the last change is still %d", after)
 			}
-			_, err := m.CopyRoles(ctx, "app", nil)
-			must(t, errors.Join(err, m.CopyUnpublished(ctx, m.state), m.CopySequences(ctx, m.state)))
+			must(t, errors.Join(m.CopyRoles(ctx, "app", nil), m.CopyUnpublished(ctx, m.state), m.CopySequences(ctx, m.state)))
 			m.same("app", awkwardContents...)
 			m.target.want(`SELECT pg_has_role('later', 'app', 'USAGE')`, "t")
 			if differences := m.differences(true); differences != nil {
@@ -501,5 +500,38 @@ func TestImportRefusesDataThatCannotFitButCountsNoBloat(t *testing.T) {
 	m.asApp(`DELETE FROM wide WHERE n % 2 = 0`)
 	m.asApp(`ANALYZE wide`)
 	_, err := m.Check(t.Context(), m.options)
+	must(t, err)
+}
+
+func TestImportStopsForARoleInUseThatWouldHaveNoPassword(t *testing.T) {
+	m, ctx := newMove(t, "15", "18", false), t.Context()
+	m.source.sql(`CREATE ROLE readers; CREATE ROLE writers; CREATE ROLE web LOGIN CREATEDB PASSWORD 'old' IN ROLE readers, writers;
+		CREATE ROLE rdsproxyadmin LOGIN PASSWORD 'old'`)
+	for _, role := range []string{"web", "rdsproxyadmin"} {
+		client := m.Import
+		client.DB.RunDir, client.Source.User, client.Source.Password = t.TempDir(), role, "old"
+		s, err := client.connectSource(ctx, "app")
+		must(t, err)
+		defer s.close()
+	}
+	_, err := m.Check(ctx, m.options)
+	wantError(t, err, "their passwords cannot be read: web (list them in spec.roles")
+
+	attributes := &agentapi.RoleAttributes{Login: true, Inherit: true, ConnectionLimit: -1, MemberOf: []string{"readers"}}
+	listed := []postgres.Role{{Name: "web", Password: "old", Attributes: attributes}}
+	m.options.Initdb.Catalog.Roles = listed
+	m.copy()
+	must(t, m.target.logIn("web", "old"))
+	wantMentions(t, strings.Join(m.state.RoleWarnings, "\n"), "gives them: web (CREATEDB, member of writers).", "hashes: app, mover, rdsproxyadmin.")
+
+	attributes.CreateDatabase, attributes.MemberOf = true, []string{"readers", "writers"}
+	m.target.sql(`ALTER ROLE app PASSWORD 'a'; ALTER ROLE mover PASSWORD 'b'; ALTER ROLE rdsproxyadmin PASSWORD 'c'`)
+	if warnings, err := m.RoleWarnings(ctx, "app", listed); err != nil || warnings != nil {
+		t.Errorf("after the remedies, it warns of %q: %v", warnings, err)
+	}
+
+	m.source.sql(`GRANT pg_read_all_data TO mover`)
+	m.options.Initdb.Catalog.Roles = nil
+	_, err = m.Check(ctx, m.options)
 	must(t, err)
 }

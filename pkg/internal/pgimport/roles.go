@@ -36,80 +36,80 @@ func (r sourceRole) options() string {
 	return options
 }
 
+func (s *session) listRoles(ctx context.Context) ([]sourceRole, error) {
+	return collect[sourceRole](ctx, s, `SELECT rolname::text, rolcanlogin, rolsuper, rolcreatedb, rolcreaterole,
+			rolreplication, rolbypassrls, rolinherit, rolconnlimit, coalesce(rolvaliduntil::text, 'infinity'),
+			coalesce(shobj_description(oid, 'pg_authid'), '')
+		FROM pg_roles WHERE rolname !~ '^pg_' ORDER BY 1`)
+}
+
+func isListed(listed []postgres.Role, name string) bool {
+	return slices.ContainsFunc(listed, func(role postgres.Role) bool { return role.Name == name })
+}
+
+func isMD5(verifier string) bool { return strings.HasPrefix(verifier, "md5") }
+
 // CopyRoles creates the source's roles that are missing here, and gives all of them the source's passwords and
 // memberships. It leaves the attributes of an existing role alone, since NOLOGIN may be how the source's writes were
 // stopped. listed are the roles of the spec, which only gets them created. database is any that is imported.
 // pg_dumpall would need a superuser for this.
-func (im Import) CopyRoles(ctx context.Context, database string, listed []string) (warnings []string, _ error) {
-	source, err := im.connectSource(ctx, database)
+func (im Import) CopyRoles(ctx context.Context, database string, listed []postgres.Role) error {
+	err := im.withRoles(ctx, database, func(pair sessionPair) error { return im.copyRoles(ctx, pair, listed) })
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("copying the roles: %w", err)
 	}
-	defer source.close()
-	err = im.withLocal(ctx, adminDatabase, func(local *session) (err error) {
-		warnings, err = im.copyRoles(ctx, sessionPair{source, local}, listed)
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("copying the roles: %w", err)
-	}
-	return warnings, nil
+	return nil
 }
 
-func (im Import) copyRoles(ctx context.Context, pair sessionPair, listed []string) (warnings []string, _ error) {
-	roles, err := collect[sourceRole](ctx, pair.source, `SELECT rolname::text, rolcanlogin, rolsuper, rolcreatedb, rolcreaterole,
-			rolreplication, rolbypassrls, rolinherit, rolconnlimit, coalesce(rolvaliduntil::text, 'infinity'),
-			coalesce(shobj_description(oid, 'pg_authid'), '')
-		FROM pg_roles WHERE rolname !~ '^pg_' ORDER BY 1`)
+// withRoles has the session here in Howdah's own database, since the one that is imported may not exist yet.
+func (im Import) withRoles(ctx context.Context, database string, work func(sessionPair) error) error {
+	source, err := im.connectSource(ctx, database)
 	if err != nil {
-		return nil, err
+		return err
+	}
+	defer source.close()
+	return im.withLocal(ctx, adminDatabase, func(local *session) error { return work(sessionPair{source, local}) })
+}
+
+func (im Import) copyRoles(ctx context.Context, pair sessionPair, listed []postgres.Role) error {
+	roles, err := pair.source.listRoles(ctx)
+	if err != nil {
+		return err
 	}
 	verifiers, err := pair.source.readVerifiers(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	existing, err := pair.local.texts(ctx, `SELECT rolname::text FROM pg_roles`)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var members, locked []string
+	var members []string
 	superuserAlike := true
 	for _, role := range roles {
 		exists := slices.Contains(existing, role.Name)
 		if !exists {
 			if err := pair.local.createRole(ctx, role); err != nil {
-				return nil, fmt.Errorf("role %q: %w", role.Name, err)
+				return fmt.Errorf("role %q: %w", role.Name, err)
 			}
 		}
 		switch {
 		case role.Name == postgres.Superuser:
 			superuserAlike = role.Superuser
 			continue
-		case isReserved(role.Name), exists && slices.Contains(listed, role.Name):
+		case isReserved(role.Name), exists && isListed(listed, role.Name):
 			continue
 		}
 		members = append(members, role.Name)
 		verifier, readable := verifiers[role.Name]
-		weak := strings.HasPrefix(verifier, "md5")
-		if readable && (!weak || !exists) { // the user may have replaced a weak one here
+		if readable && (!isMD5(verifier) || !exists) { // the user may have replaced a weak one here
 			err := pair.local.execFormat(ctx, `ALTER ROLE %I PASSWORD `+literalOrNull(verifier)+` VALID UNTIL %3$L`, role.Name, verifier, role.ValidUntil)
 			if err != nil {
-				return nil, fmt.Errorf("role %q: %w", role.Name, err)
+				return fmt.Errorf("role %q: %w", role.Name, err)
 			}
 		}
-		if role.Login && !slices.Contains(listed, role.Name) && (!readable || weak) {
-			locked = append(locked, role.Name)
-		}
 	}
-	if len(locked) > 0 {
-		warnings = append(warnings, fmt.Sprintf("These roles cannot log in by SCRAM, since their passwords could not be read or are MD5 "+
-			"hashes: %s. List them in spec.roles with a passwordSecretName, or set their passwords", NameSome(locked)))
-	}
-	if !superuserAlike {
-		warnings = append(warnings, "The role postgres is a superuser here, and was none at the source. So its SECURITY DEFINER functions "+
-			"have more privileges, and its members were not made members here")
-	}
-	return warnings, im.copyMemberships(ctx, pair, members, superuserAlike)
+	return im.copyMemberships(ctx, pair, members, superuserAlike)
 }
 
 // literalOrNull is the format of the second argument, which may be empty.

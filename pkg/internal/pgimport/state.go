@@ -18,7 +18,7 @@ type State struct {
 	// Complete is final. Summary then says how the import ended.
 	Complete bool   `json:"complete,omitempty"`
 	Summary  string `json:"summary,omitempty"`
-	// RoleWarnings are those of the last CopyRoles.
+	// RoleWarnings are as of the last time that the source was read.
 	RoleWarnings []string `json:"roleWarnings,omitempty"`
 	Warnings     []string `json:"warnings,omitempty"`
 }

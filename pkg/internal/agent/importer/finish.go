@@ -104,7 +104,7 @@ func (f *follower) tryToEnd(ctx context.Context) (summary string, _ error) {
 	}
 	if len(comparison.Differences) == 0 {
 		f.say("Copying the roles and the extensions' tables, and refreshing the materialized views", nil)
-		if f.state.RoleWarnings, err = f.job.CopyRoles(ctx, f.state.Names()[0], listedRoles(f.inputs.Get())); err != nil {
+		if err := f.job.CopyRoles(ctx, f.state.Names()[0], f.inputs.Get().Catalog().Roles); err != nil {
 			return "", err
 		}
 		if err := f.job.CopyUnpublished(ctx, f.state); err != nil {

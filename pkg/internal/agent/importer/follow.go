@@ -267,18 +267,25 @@ func (f *follower) closeWatch() {
 	}
 }
 
-// readSchema also copies the sequences, so that they are not far behind if the source is lost.
+// readSchema also looks at the roles, and copies the sequences, so that they are not far behind if the source is lost.
 func (f *follower) readSchema(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
 	defer cancel()
 	changes, err := f.job.SchemaChanges(ctx, f.state)
-	if err == nil && len(changes) == 0 {
-		err = f.job.CopySequences(ctx, f.state)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		f.changes, f.schemaReadAt = changes, time.Now()
+	warnings, err := f.job.RoleWarnings(ctx, f.state.Names()[0], f.inputs.Get().Catalog().Roles)
+	if err != nil {
+		return err
 	}
-	return err
+	if len(changes) == 0 {
+		if err := f.job.CopySequences(ctx, f.state); err != nil {
+			return err
+		}
+	}
+	f.changes, f.state.RoleWarnings, f.schemaReadAt = changes, warnings, time.Now()
+	return nil
 }
 
 func (f *follower) say(message string, problem *consensus.Problem) {

@@ -180,13 +180,6 @@ func (im *Importer) start(ctx context.Context, term consensus.Term) (stop func()
 	return func() { cancel(); work.Wait() }
 }
 
-func listedRoles(in config.Inputs) (names []string) {
-	for _, role := range in.Config.Roles {
-		names = append(names, role.Name)
-	}
-	return names
-}
-
 func warningsOf(state pgimport.State) []string {
 	return slices.Concat(state.RoleWarnings, state.Warnings)
 }
