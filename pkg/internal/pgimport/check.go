@@ -125,14 +125,19 @@ func (im Import) chooseDatabases(ctx context.Context, source *session, wanted []
 	return chosen, nil
 }
 
-func (im Import) hasTables(ctx context.Context, database string) (has bool, _ error) {
+// hasTables counts no table of an extension but those with scheduled jobs, which a provider keeps in the database postgres.
+func (im Import) hasTables(ctx context.Context, database string) (bool, error) {
 	source, err := im.connectSource(ctx, database)
 	if err != nil {
 		return false, err
 	}
 	defer source.close()
-	err = source.conn.QueryRow(ctx, userRelations+`SELECT EXISTS (SELECT FROM relations WHERE NOT of_extension)`).Scan(&has)
-	return has, err
+	type table struct {
+		Label       string
+		OfExtension bool
+	}
+	tables, err := collect[table](ctx, source, userRelations+`SELECT label, of_extension FROM relations`)
+	return slices.ContainsFunc(tables, func(t table) bool { return !t.OfExtension || postgres.HoldsTasks(t.Label) }), err
 }
 
 // checkReplication checks that both servers have room for a subscription to each database.

@@ -28,10 +28,14 @@ type move struct {
 }
 
 func newMove(t *testing.T, from, to string, follow bool) *move {
+	return newMoveBetween(t, releases[from], releases[to], follow)
+}
+
+func newMoveBetween(t *testing.T, from, to release, follow bool) *move {
 	t.Parallel()
-	source := newNode(t, releases[from])
+	source := newNode(t, from)
 	source.sql(`CREATE ROLE mover LOGIN REPLICATION IN ROLE app PASSWORD '` + strings.ReplaceAll(moverPassword, "'", "''") + `'`)
-	m := &move{t: t, source: source, target: emptyNode(t, releases[to])}
+	m := &move{t: t, source: source, target: emptyNode(t, to)}
 	// A table of a few thousand rows is copied in parts.
 	m.Import = Import{DB: m.target.Instance, Jobs: 3, partPages: 8, Source: postgres.Remote{
 		Host: source.host, Port: testPort, Name: "test", User: "mover", Password: moverPassword,

@@ -53,19 +53,35 @@ func schemaParts() string {
 // readSchema leaves out temporary objects, and those of extensions, whose versions it has. 16384 is the first OID of
 // an object that initdb has not made, and 2200 that of the schema public.
 func (s *session) readSchema(ctx context.Context, publication string) (SchemaChecksums, error) {
-	type object struct{ Name, Checksum string }
-	objects, err := collect[object](ctx, s, `WITH parts (class, id, part) AS (`+schemaParts()+`),
+	objects, err := collect[schemaObject](ctx, s, `WITH parts (class, id, part) AS (`+schemaParts()+`),
 		objects AS (SELECT class, id, string_agg(part, '' ORDER BY part COLLATE "C") AS definition FROM parts
 			WHERE (id >= 16384 OR id = 2200 AND class = 'pg_namespace'::regclass)
 				AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = class AND objid = id AND deptype = 'e') GROUP BY 1, 2)
 		SELECT type || ' ' || identity, left(encode(sha256(convert_to(definition, getdatabaseencoding())), 'base64'), 16)
 		FROM objects, pg_identify_object(class, id, 0) WHERE identity IS NOT NULL AND coalesce(schema, '') !~ '^pg_(temp|toast)'
 		UNION ALL SELECT 'large objects', '' WHERE EXISTS (SELECT FROM pg_largeobject_metadata)`, publication)
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := s.readCronJobs(ctx)
 	checksums := SchemaChecksums{}
-	for _, o := range objects {
+	for _, o := range slices.Concat(objects, jobs) {
 		checksums[o.Name] = o.Checksum
 	}
 	return checksums, err
+}
+
+type schemaObject struct{ Name, Checksum string }
+
+const cronJob = "pg_cron job "
+
+// readCronJobs counts the jobs as part of the schema, since they too are copied only once. Disabling one is no change.
+func (s *session) readCronJobs(ctx context.Context) ([]schemaObject, error) {
+	if installed, err := s.texts(ctx, `SELECT extname::text FROM pg_extension WHERE extname = 'pg_cron'`); len(installed) == 0 {
+		return nil, err
+	}
+	return collect[schemaObject](ctx, s, `SELECT '`+cronJob+`' || jobid,
+		left(encode(sha256(convert_to((to_jsonb(j) - 'active')::text, getdatabaseencoding())), 'base64'), 16) FROM cron.job j`)
 }
 
 // changesSince describes how a schema differs from an earlier one.
@@ -78,7 +94,8 @@ func (now SchemaChecksums) changesSince(before SchemaChecksums, database string)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(before)) {
-		if _, exists := now[name]; !exists {
+		// Unscheduling a job is one way to stop the source's writes, and cannot be undone under the same number.
+		if _, exists := now[name]; !exists && !strings.HasPrefix(name, cronJob) {
 			changes = append(changes, "dropped "+name+" in "+database)
 		}
 	}
