@@ -329,3 +329,34 @@ func TestImportThatDoesNotFollowOpensAtOnce(t *testing.T) {
 	}
 	c.expectEveryRow(c.awaitClient(c.members[0]))
 }
+
+func TestImportThatChangesHandsDropsOnlyTheSlotsThatAreOfNoUse(t *testing.T) {
+	c := newImporting(t, 3)
+	const slots = "SELECT string_agg(slot_name, ' ' ORDER BY 1) FROM pg_replication_slots"
+	createSlot := func(name string) { c.source.sql("RESET ROLE; SELECT pg_create_physical_replication_slot('" + name + "')") }
+	open, err := pgconn.Connect(t.Context(), "user=app port=5432 dbname=app host="+c.source.dir)
+	must(t, err)
+	defer open.Close(context.Background())
+	c.sql(open, "BEGIN; SELECT txid_current()") // the slot's snapshot waits for this
+	c.start()
+	c.permitSlots()
+	first := c.config.Import.Slots[0]
+	c.source.await(slots, first)
+
+	t.Log("The next member drops its predecessor's slot, but not one of a later term")
+	later := c.config.Import.SlotPrefix + "1000_later_1"
+	createSlot(later)
+	c.edit(func(i *agentapi.Import) { i.Slots = []string{first, later} })
+	c.members[slices.IndexFunc(c.members, func(p *pod) bool { return p.name == c.record().Primary.Member })].kill()
+	report := c.await("another attempt", func(r agentapi.ImportReport) bool { return len(r.PlannedSlots) > 0 && r.PlannedSlots[0] != first })
+	if got := c.source.sql(slots); got != later || !slices.Equal(report.DroppedSlots, []string{first}) {
+		t.Fatalf("the source has the slots %q, and the report is %+v", got, report)
+	}
+
+	t.Log("The primary drops all that it does not follow, even one that was made after it had been dropped")
+	c.sql(open, "COMMIT")
+	createSlot(first)
+	c.edit(func(i *agentapi.Import) { i.Slots = []string{later, report.PlannedSlots[0]} })
+	c.awaitCaughtUp()
+	c.source.await(slots, report.PlannedSlots[0])
+}

@@ -211,6 +211,11 @@ func (w *Watch) Close() {
 	w.local.close()
 }
 
+// Slots lists the source's slots whose names begin with prefix.
+func (w *Watch) Slots(ctx context.Context, prefix string) ([]string, error) {
+	return w.source.texts(ctx, `SELECT slot_name::text FROM pg_replication_slots WHERE starts_with(slot_name, $1) ORDER BY 1`, prefix)
+}
+
 // Stream is the state of one database's slot and subscription. Positions are in the source's WAL.
 type Stream struct {
 	Database, Slot string

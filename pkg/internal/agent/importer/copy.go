@@ -26,7 +26,8 @@ func (s spec) supersedes(earlier spec) bool {
 
 // Copy makes one attempt to create the database, with the settings that it will run with. It calls begun before the
 // long work. After a failure it leaves no slot, unless the source cannot be reached.
-func (im *Importer) Copy(ctx context.Context, in config.Inputs, settings postgres.Settings, begun func()) (systemID string, _ *consensus.Problem) {
+func (im *Importer) Copy(ctx context.Context, in config.Inputs, term consensus.Term, settings postgres.Settings, begun func(),
+) (systemID string, _ *consensus.Problem) {
 	s := specOf(in)
 	if s.Abandon {
 		problem := im.abandon(ctx, s)
@@ -37,8 +38,14 @@ func (im *Importer) Copy(ctx context.Context, in config.Inputs, settings postgre
 	}
 	copying, done := syncutil.CancelWhen(ctx, 0, func() bool { return specOf(im.inputs.Get()).supersedes(s) })
 	defer done()
-	prefix := attemptPrefix(s)
-	systemID, err := im.copy(copying, in, settings, prefix, begun)
+	if im.report.Get() == nil {
+		im.show(&agentapi.ImportReport{Phase: agentapi.ImportChecking, Message: "Checking the source"})
+	}
+	prefix := newAttempt(s, term)
+	err := im.dropEarlierAttempts(copying, s, term)
+	if err == nil {
+		systemID, err = im.copy(copying, in, settings, prefix, begun)
+	}
 	if err == nil {
 		return systemID, nil
 	}
@@ -63,15 +70,9 @@ func (im *Importer) logBlockers(err error) {
 }
 
 func (im *Importer) copy(ctx context.Context, in config.Inputs, settings postgres.Settings, prefix string, begun func()) (string, error) {
-	if im.report.Get() == nil {
-		im.show(&agentapi.ImportReport{Phase: agentapi.ImportChecking, Message: "Checking the source"})
-	}
 	s := specOf(in)
 	job, err := im.open(s)
 	if err != nil {
-		return "", err
-	}
-	if err := im.dropSlots(ctx, s, s.SlotPrefix); err != nil {
 		return "", err
 	}
 	plan, err := job.Check(ctx, pgimport.Options{

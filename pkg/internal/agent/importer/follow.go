@@ -215,6 +215,9 @@ func (f *follower) step(ctx context.Context) (summary string, _ error) {
 		if err := f.readSchema(ctx); err != nil {
 			return "", err
 		}
+		if err := f.dropOtherAttempts(ctx); err != nil && ctx.Err() == nil {
+			f.db.Log.Warn("Cannot drop the slots of an earlier attempt to copy", "err", pgimport.Cause(err))
+		}
 	}
 	switch problem := f.problem(); {
 	case problem != nil:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/internal/agent/config"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 )
 
 // dropTimeout bounds one attempt to drop the slots.
@@ -30,6 +31,14 @@ func (l slotLedger) left(listed []string) (slots []string) {
 	return slots
 }
 
+// withExisting adds slots that have been seen at the source, even if they had been dropped before.
+func (l slotLedger) withExisting(slots []string) slotLedger {
+	others := func(all []string) []string {
+		return slices.DeleteFunc(slices.Clone(all), func(slot string) bool { return slices.Contains(slots, slot) })
+	}
+	return slotLedger{planned: append(others(l.planned), slots...), dropped: others(l.dropped)}
+}
+
 func (l slotLedger) droppedOf(listed []string) (slots []string) {
 	for _, slot := range listed {
 		if slices.Contains(l.dropped, slot) {
@@ -43,9 +52,59 @@ func (im *Importer) slotsLeft() []string {
 	return im.slots.Get().left(ptr.Deref(im.inputs.Get().Config.Import, agentapi.Import{}).Slots)
 }
 
-// attemptPrefix begins the names of the slots of one attempt to copy. No name is used twice, so a member that has lost
-// the bootstrap to another can neither replace that one's slots, nor drop them together with its own.
-func attemptPrefix(s spec) string { return s.SlotPrefix + strings.ToLower(rand.Text()[:6]) + "_" }
+// newAttempt returns how the names of the slots of one attempt to copy begin. No name is used twice, and each has its
+// term. So a member that has lost the bootstrap, and does not know yet, neither replaces nor drops its successor's slots.
+func newAttempt(s spec, term consensus.Term) string {
+	return fmt.Sprintf("%s%d_%s_", s.SlotPrefix, term, strings.ToLower(rand.Text()[:6]))
+}
+
+// attemptsOf returns how the names begin, once for each attempt.
+func attemptsOf(slots []string) (prefixes []string) {
+	for _, slot := range slots {
+		prefixes = append(prefixes, slot[:strings.LastIndex(slot, "_")+1])
+	}
+	slices.Sort(prefixes)
+	return slices.Compact(prefixes)
+}
+
+// dropEarlierAttempts leaves the slots of later terms.
+func (im *Importer) dropEarlierAttempts(ctx context.Context, s spec, term consensus.Term) error {
+	for _, prefix := range attemptsOf(im.slotsLeft()) {
+		var madeIn consensus.Term
+		if _, err := fmt.Sscanf(prefix, s.SlotPrefix+"%d", &madeIn); err != nil || madeIn > term {
+			continue
+		}
+		if err := im.dropSlots(ctx, s, prefix); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropOtherAttempts drops this PGCluster's slots that the import does not follow. A member that has lost the bootstrap can
+// create one after its successor has dropped them all, and then die.
+func (f *follower) dropOtherAttempts(ctx context.Context) error {
+	listing, cancel := context.WithTimeout(ctx, pollTimeout)
+	defer cancel()
+	found, err := f.watch.Slots(listing, f.spec.SlotPrefix)
+	if err != nil {
+		return err
+	}
+	followed := func(slot string) bool { return slices.Contains(f.state.Slots(), slot) }
+	found = slices.DeleteFunc(found, followed)
+	f.slots.Change(func(l *slotLedger) { *l = l.withExisting(found) })
+	for _, prefix := range attemptsOf(slices.DeleteFunc(f.slotsLeft(), followed)) {
+		// A name that no attempt has made could begin like those that are followed.
+		if strings.HasPrefix(f.state.Slots()[0], prefix) {
+			continue
+		}
+		if err := f.dropSlots(ctx, f.spec, prefix); err != nil {
+			f.changed()
+			return err
+		}
+	}
+	return nil
+}
 
 // announceSlots returns the names once status lists them. A slot holds the source's WAL until its disk is full, so none
 // may exist that the user has not been told of, or that a deletion of the cluster would not wait for.
