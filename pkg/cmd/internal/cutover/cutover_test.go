@@ -363,6 +363,14 @@ func TestBlockers(t *testing.T) {
 	}
 }
 
+func TestPlanShowsTheWarningsOfAnImport(t *testing.T) {
+	w := newWorld(t, imported)
+	w.patch("PGCluster", newName, "status: {bootstrap: {import: {warnings: [Role web has no password]}}}", "status")
+	if said := strings.Join(w.plan(usual).Warnings, " "); !strings.Contains(said, "Role web has no password.") {
+		t.Errorf("it warns: %s", said)
+	}
+}
+
 func TestOldPoolersLetTheirClientsGo(t *testing.T) {
 	w := newWorld(t, source.CloudNativePG)
 	w.with(func() {

@@ -25,6 +25,9 @@ func dataWarnings(o *observed) (all []string) {
 		all = append(all, "This command cannot stop the source. Stop all its clients, and keep them from it afterwards: "+
 			"one that writes seldom goes unnoticed, and what it writes later is lost.")
 	}
+	for _, warning := range importOf(o.cluster).Warnings {
+		all = append(all, sentence(warning))
+	}
 	for _, unlogged := range o.unlogged {
 		tables := "unlogged tables"
 		if names := unlogged.Relations; len(names) > 0 {
