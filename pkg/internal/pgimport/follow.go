@@ -142,6 +142,9 @@ func (im Import) DropSlots(ctx context.Context, prefix string, databases []strin
 		return err
 	}
 	defer source.close()
+	if err := im.refuseSelf(ctx, source); err != nil {
+		return err
+	}
 	if err := source.dropSlots(ctx, prefix); err != nil {
 		return err
 	}
@@ -164,6 +167,24 @@ func (im Import) DropSlots(ctx context.Context, prefix string, databases []strin
 		}
 	}
 	return nil
+}
+
+var errSourceIsSelf = errors.New("the source's host now leads to this cluster")
+
+// refuseSelf is for a source whose Service this cluster has taken over. The slots would seem to be gone.
+func (im Import) refuseSelf(ctx context.Context, source *session) error {
+	var systemID string
+	err := source.conn.QueryRow(ctx, `SELECT system_identifier::text FROM pg_control_system()`).Scan(&systemID)
+	if hasCode(err, codeNotPrivileged) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// With no control file there is no server here, and so none that could have answered.
+	if own, err := im.DB.Control(ctx, im.DB.Data); err == nil && own.SystemID == systemID {
+		return errSourceIsSelf
+	}
+	return ctx.Err()
 }
 
 // dropSlots ends the WAL senders that hold them, which a role may do to its own.

@@ -539,3 +539,11 @@ func TestImportStopsForARoleInUseThatWouldHaveNoPassword(t *testing.T) {
 	_, err = m.Check(ctx, m.options)
 	must(t, err)
 }
+
+func TestImportDoesNotLookForItsSlotsInItsOwnServer(t *testing.T) {
+	m := newMove(t, "15", "18", true)
+	m.source.sql(`GRANT pg_read_all_data TO mover`) // so the role can log in here too
+	m.copy()
+	m.Source.Host = m.target.host
+	wantError(t, m.DropSlots(t.Context(), testPrefix, nil), errSourceIsSelf.Error())
+}
