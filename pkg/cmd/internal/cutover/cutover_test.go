@@ -178,6 +178,26 @@ func TestSourceThatCannotBeStoppedIsWaitedFor(t *testing.T) {
 	w.expectMoved()
 }
 
+func TestServiceMustStopLeadingToASourceThatRuns(t *testing.T) {
+	w := newWorld(t, plain)
+	const endpoint = "endpoints: [{addresses: [192.0.2.1], targetRef: {kind: Pod, name: %s}}]"
+	w.create("EndpointSlice", "metadata: {name: shop-x, labels: {kubernetes.io/service-name: shop, "+
+		"endpointslice.kubernetes.io/managed-by: endpointslice-controller.k8s.io}}, addressType: IPv4, "+endpoint, oldPrimary)
+	c := w.cutover(usual, nil)
+	w.expectError(c.checkEndpoints(t.Context(), w.host), "shop-x still leads to the source")
+	moved := false
+	c.Say = func(text string) {
+		if strings.Contains(text, "route the Services") {
+			w.patch("EndpointSlice", "shop-x", fmt.Sprintf(endpoint, leaderPod))
+			moved = true
+		}
+	}
+	if err := try(t.Context(), c); err != nil || !moved {
+		t.Fatalf("it has waited for the endpoints: %t: %v", moved, err)
+	}
+	w.expectMoved()
+}
+
 func TestEditThatIsUndoneCallsTheCutoverOff(t *testing.T) {
 	w := newWorld(t, source.CloudNativePG)
 	before := w.snapshot()

@@ -175,6 +175,11 @@ func (c *Cutover) switchClients(ctx context.Context, o *observed, stopped time.T
 	if held := heldServices(o.cluster, o.services); len(held) > 0 {
 		c.Say("Pointed " + describeServices(held) + " at " + c.Name + ".")
 	}
+	if next.Checkpoint == 0 {
+		if err := c.awaitRoutes(ctx, o.cluster.Spec.Expose.Aliases); err != nil {
+			return err
+		}
+	}
 	if err := c.restartOldPoolers(ctx, o); err != nil {
 		return err
 	}
