@@ -48,6 +48,12 @@ func (a Alias) AddKeys(want, published *corev1.Secret, data map[string][]byte) f
 	return a.renderer(data).add(want, published, a.templatesPath(), a.Role.SecretAliases[a.Index].Templates)
 }
 
+// IsInForce reports whether a Secret has the keys of the alias's present templates, which it lacks if one is invalid.
+func (a Alias) IsInForce(secret *corev1.Secret) bool {
+	inForce := renderer{annotation: naming.AnnotationAliasTemplates}.templatesIn(secret)
+	return maps.Equal(inForce, a.Role.SecretAliases[a.Index].Templates)
+}
+
 func (a Alias) renderer(data map[string][]byte) renderer {
 	data = maps.Clone(data)
 	data[notAKey+placeholderNamespace], data[notAKey+placeholderDomain] = []byte(a.Cluster.Namespace), []byte(a.ClusterDomain)

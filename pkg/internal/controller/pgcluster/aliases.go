@@ -14,8 +14,11 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/resources"
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/state"
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/status"
+	"github.com/howdah-operator/howdah/pkg/internal/cluster/validation"
+	"github.com/howdah-operator/howdah/pkg/internal/credentials"
 	"github.com/howdah-operator/howdah/pkg/internal/health"
 	"github.com/howdah-operator/howdah/pkg/internal/kube"
+	"github.com/howdah-operator/howdah/pkg/internal/naming"
 	"github.com/howdah-operator/howdah/pkg/internal/reconcile"
 )
 
@@ -29,8 +32,8 @@ type aliasAddress struct {
 	refusedAt time.Time
 }
 
-// aliases stands before Apply, for one sync. It holds back an alias while another object has its name, and notes what
-// became of each. Any other object passes through.
+// aliases stands before Apply, for one sync. It holds back an alias while another object has its name, and notes why.
+// Any other object passes through.
 type aliases struct {
 	s             *state.State
 	otherServices *kube.ServiceWatches
@@ -39,8 +42,8 @@ type aliases struct {
 	secretNames   []string
 
 	// These have entries such as "Service shop-rw".
-	holders           map[string]string
-	reserved, inPlace []string
+	holders  map[string]string
+	reserved []string
 }
 
 func newAliases(s *state.State, kept *perCluster) *aliases {
@@ -76,13 +79,12 @@ func (a *aliases) forServices(sources state.Sources) serviceApplier {
 			a.holders[alias] = holder
 			return nil
 		case have != nil:
-			return a.note(alias, have.DeletionTimestamp == nil, services.Apply(ctx, want))
+			return retryConflict(alias, services.Apply(ctx, want))
 		case leaveToSource:
 			a.reserved = append(a.reserved, alias)
 			return nil
 		}
-		err = a.createService(ctx, services, want)
-		return a.note(alias, err == nil, err)
+		return retryConflict(alias, a.createService(ctx, services, want))
 	}
 }
 
@@ -131,8 +133,7 @@ func (a *aliases) applySecret(ctx context.Context, secrets secretSet, name strin
 	if err = secrets.Apply(ctx, want); !isAlias {
 		return err
 	}
-	have := secrets.Items[name]
-	return a.note(alias, have != nil && have.DeletionTimestamp == nil, err)
+	return retryConflict(alias, err)
 }
 
 // findHolder returns the object of that name, if there is one, and its owner if that is not this cluster. A change to
@@ -149,26 +150,45 @@ func findHolder[T any, P interface {
 	return object, own.OtherOwner(object), nil
 }
 
-// note takes the outcome of an Apply. A conflict there means that another has just taken the name, which is no failure.
-func (a *aliases) note(alias string, inPlace bool, err error) error {
+// retryConflict takes the outcome of an Apply. A conflict there means that another has just taken the name, which is no failure.
+func retryConflict(alias string, err error) error {
 	if health.HasReason(err, v1alpha1.ReasonNameConflict) {
 		return fmt.Errorf("%s has just been created by another: %w", alias, health.ErrStale)
-	}
-	if inPlace {
-		a.inPlace = append(a.inPlace, alias)
 	}
 	return err
 }
 
-// problem is that of the condition AliasesReady, once every subsystem has run.
-func (a *aliases) problem() *health.Problem {
-	var wanted []string
-	for _, alias := range a.s.Cluster.Spec.Expose.Aliases {
-		wanted = append(wanted, "Service "+alias.Name)
+// problem is that of the condition AliasesReady, once every subsystem has run. It goes by the objects, since a subsystem
+// may have failed before it came to an alias that is in place.
+func (a *aliases) problem(o *objects) *health.Problem {
+	cluster := a.s.Cluster
+	var missing []string
+	valid, _ := validation.ServiceAliases(cluster) // the subsystem Services reports the errors
+	inEffect := v1alpha1.Expose{Aliases: valid}
+	for _, alias := range cluster.Spec.Expose.Aliases {
+		if !inEffect.HasAlias(alias.Name) || !isWritten(o.services, alias.Name) && !isWritten(o.poolers.Services, alias.Name) {
+			missing = append(missing, "Service "+alias.Name)
+		}
 	}
-	for _, name := range a.secretNames {
-		wanted = append(wanted, "Secret "+name)
+	for _, role := range a.s.Catalog.Logins() {
+		for i := range role.Spec.SecretAliases {
+			alias := credentials.Alias{Cluster: cluster, Role: role.Spec, Index: i}
+			if !isWritten(o.secrets, alias.Name()) || !alias.IsInForce(o.secrets.Items[alias.Name()]) {
+				missing = append(missing, "Secret "+alias.Name())
+			}
+		}
 	}
-	missing := slices.DeleteFunc(wanted, func(alias string) bool { return slices.Contains(a.inPlace, alias) })
+	for i, name := range cluster.Spec.TLS.CASecretAliases {
+		if !isWritten(o.secrets, string(name)) || len(validation.CASecretAlias(cluster, a.s.Catalog, i)) > 0 {
+			missing = append(missing, "Secret "+string(name))
+		}
+	}
 	return new(status.AliasProblem(a.holders, a.reserved, missing))
+}
+
+// isWritten reports whether Apply has written that object. A Service that was only handed over still leads to the old cluster.
+func isWritten[T reconcile.Object](own *reconcile.Objects[T], name string) bool {
+	object, exists := own.Items[name]
+	return exists && own.OtherOwner(object) == "" && object.GetDeletionTimestamp() == nil &&
+		object.GetAnnotations()[naming.AnnotationHash] != ""
 }

@@ -1,6 +1,7 @@
 package pgcluster
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -148,6 +149,43 @@ func TestAServiceCanBeHandedOverInPlace(t *testing.T) {
 	}
 }
 
+func TestAliasesReadyGoesByWhatClientsGet(t *testing.T) {
+	const withTemplate = `roles: [{name: app, secretAliases: [{name: old, templates: {password: $(password), user: $(%s)}}]}]`
+	for spec, missing := range map[string]string{
+		`expose: {aliases: [{name: shop-ro}]}`:      "Service shop-ro",
+		`expose: {aliases: [{name: shop-pods-ro}]}`: "Service shop-pods-ro",
+		`tls: {caSecretAliases: [shop-app]}`:        "Secret shop-app",
+		fmt.Sprintf(withTemplate, "usr"):            "Secret old",
+	} {
+		f := healthy(t, 1)
+		f.listCatalog(spec)
+		f.expectCause(aliasesReady, v1alpha1.ReasonWaitingForObject, missing)
+	}
+	refuseUpdates := func(f *fixture, resource string) {
+		f.kube.PrependReactor("update", resource, func(action clienttesting.Action) (bool, runtime.Object, error) {
+			object := action.(clienttesting.UpdateAction).GetObject().(metav1.Object)
+			return object.GetAnnotations()[naming.AnnotationHash] != "", nil, apierrors.NewServiceUnavailable("a webhook is down")
+		})
+	}
+
+	t.Run("a Service that is handed over, and keeps its selector", func(t *testing.T) {
+		f := healthy(t, 1)
+		f.holdService("shop-rw", "192.0.2.1")
+		f.listCatalog(`expose: {aliases: [{name: shop-rw}]}`)
+		edit(f, f.services(), "shop-rw", func(s *corev1.Service) { s.OwnerReferences, s.Labels = nil, naming.ClusterLabels("shop") })
+		refuseUpdates(f, "services")
+		f.expectCause(aliasesReady, v1alpha1.ReasonWaitingForObject, "Service shop-rw")
+	})
+	t.Run("a sync that fails before it comes to the aliases", func(t *testing.T) {
+		f := withTwoPoolers(t)
+		f.listCatalog(`{expose: {aliases: [{name: shop-pooler, target: Pooler}]}, ` + fmt.Sprintf(withTemplate, "user") + `}`)
+		f.expectCause(aliasesReady, v1alpha1.ReasonAsExpected, "")
+		edit(f, f.secrets(), "shop.agent", func(s *corev1.Secret) { s.Data = nil })
+		refuseUpdates(f, "secrets")
+		f.expectCause(aliasesReady, v1alpha1.ReasonAsExpected, "")
+	})
+}
+
 func TestAStandbyClusterLeavesItsSourcesNamesAlone(t *testing.T) {
 	for host, taken := range map[string]bool{
 		"shop-rw": false, "shop-rw.ns.svc.corp.example.": false, "shop-rw.elsewhere.svc": true, "shop-rw.ns.example.com": true,
@@ -185,6 +223,7 @@ func TestPoolersNeverFallBackOnTheOldClustersServices(t *testing.T) {
 	}
 
 	f.remove(f.services(), "shop", "shop-pods", "shop-pooler")
+	f.settle() // the poolers' Service counts once the cache has it
 	f.expectCause(aliasesReady, v1alpha1.ReasonAsExpected, "")
 	for name, like := range map[string]string{"shop-pods-primary": "shop", "shop-pods-all": "shop-pods", "bouncer": "shop-pooler"} {
 		got, want := read(f, f.services(), name).Spec, read(f, f.services(), like).Spec

@@ -181,7 +181,7 @@ func (c *Controller) runSubsystems(ctx context.Context, plan *state.Plan, o *obj
 	}
 	return racks.plan, status.Results{
 		ConfigRevision: revision, Claims: claims, Upgrade: upgrade, Drill: drill, Queries: queries, PodMonitor: podMonitor,
-		Aliases: aliases.problem(),
+		Aliases: aliases.problem(o),
 	}
 }
 
