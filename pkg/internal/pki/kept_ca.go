@@ -41,7 +41,7 @@ func ReadRootCA(data map[string][]byte) (*Pair, error) {
 		case err != nil:
 			return nil, fmt.Errorf("must hold a certificate in %s and its key in %s: %w", certificate, key, err)
 		case !pair.IsCA():
-			return nil, fmt.Errorf("has a certificate in %s that is no CA", certificate)
+			return nil, fmt.Errorf("has a certificate in %s that is no CA, or whose key usage lacks keyCertSign", certificate)
 		case !bytes.Equal(pair.leaf.RawIssuer, pair.leaf.RawSubject):
 			return nil, fmt.Errorf("has an intermediate CA in %s, which Howdah cannot renew", certificate)
 		}

@@ -102,6 +102,11 @@ func TestReadRootCA(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	template.KeyUsage = x509.KeyUsageDigitalSignature
+	signsNone, err := sign(template, other.key, template, other.key)
+	if err != nil {
+		t.Fatal(err)
+	}
 	for _, tc := range []struct {
 		data map[string][]byte
 		want string
@@ -112,6 +117,7 @@ func TestReadRootCA(t *testing.T) {
 		{map[string][]byte{"ca.crt": root.CertificatePEM}, "has no ca.key"},
 		{map[string][]byte{"ca.crt": root.CertificatePEM, "ca.key": other.KeyPEM}, "its key in ca.key"},
 		{map[string][]byte{"tls.crt": leaf.CertificatePEM, "tls.key": leaf.KeyPEM}, "is no CA"},
+		{map[string][]byte{"ca.crt": signsNone.CertificatePEM, "ca.key": signsNone.KeyPEM}, "keyCertSign"},
 		{map[string][]byte{"tls.crt": intermediate.CertificatePEM, "tls.key": intermediate.KeyPEM}, "intermediate"},
 	} {
 		pair, err := ReadRootCA(tc.data)

@@ -50,7 +50,9 @@ func Parse(certificatePEM, keyPEM []byte) (*Pair, error) {
 }
 
 // IsCA reports whether the pair can issue certificates.
-func (p *Pair) IsCA() bool { return p.leaf.IsCA }
+func (p *Pair) IsCA() bool {
+	return p.leaf.IsCA && (p.leaf.KeyUsage == 0 || p.leaf.KeyUsage&x509.KeyUsageCertSign != 0)
+}
 
 // Expiry is when clients stop accepting the certificate.
 func (p *Pair) Expiry() time.Time { return p.leaf.NotAfter }
