@@ -48,8 +48,14 @@ func (in Instance) populate(ctx context.Context, options InitdbOptions) error {
 		}
 		catalog.Template = userTemplate
 	}
-	if err := in.Ensure(ctx, catalog); err != nil {
+	failures, err := in.Converge(ctx, catalog)
+	if err != nil {
 		return err
+	}
+	if slices.ContainsFunc(scripts[:early], func(s agentapi.Script) bool { return s.Database == userTemplate }) {
+		if err := in.requireDatabases(ctx, failures); err != nil {
+			return err
+		}
 	}
 	if err := in.runScripts(ctx, scripts[early:], early); err != nil || len(options.SQL) == 0 {
 		return err
@@ -59,6 +65,29 @@ func (in Instance) populate(ctx context.Context, options InitdbOptions) error {
 		last.Database = catalog.Databases[0].Name
 	}
 	return in.runScript(ctx, last)
+}
+
+// requireDatabases fails if one could not be created. It would be later, but without what the scripts put into template1.
+func (in Instance) requireDatabases(ctx context.Context, failures []agentapi.CatalogFailure) error {
+	session, err := in.connectCatalog(ctx, adminDatabase)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	for _, failure := range failures {
+		if failure.Database == "" {
+			continue
+		}
+		var exists bool
+		err := session.conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_database WHERE datname = $1)`, failure.Database).Scan(&exists)
+		if err != nil {
+			return err
+		}
+		if !exists {
+			return fmt.Errorf("database %q cannot be created from %s: %s", failure.Database, userTemplate, failure.Cause)
+		}
+	}
+	return nil
 }
 
 // runScripts takes the index that the first script has in the spec.

@@ -52,3 +52,13 @@ func TestScriptsRunInTheirDatabases(t *testing.T) {
 		}
 	})
 }
+
+func TestNoDatabaseMissesWhatScriptsPutIntoTheTemplate(t *testing.T) {
+	eachRelease(t, func(t *testing.T, r release) {
+		options := testInitdb
+		options.Catalog.Databases = []agentapi.Database{{Name: "orphan", Owner: "nobody", Listed: true}}
+		options.Scripts = []agentapi.Script{{Database: "template1", SQL: []string{`CREATE TABLE inherited ()`}}}
+		_, err := emptyNode(t, r).Initialize(t.Context(), options)
+		wantError(t, err, `database "orphan" cannot be created from template1: owner: role "nobody" does not exist`)
+	})
+}
