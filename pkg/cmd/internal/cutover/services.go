@@ -66,6 +66,11 @@ func takenServices(cluster *v1alpha1.PGCluster, services []corev1.Service) []cor
 
 func isHeadless(spec corev1.ServiceSpec) bool { return spec.ClusterIP == corev1.ClusterIPNone }
 
+// needsAddress is true of a headless Service, unless Howdah's of that name is headless too.
+func needsAddress(service *corev1.Service, cluster string) bool {
+	return isHeadless(service.Spec) && service.Name != naming.PodsService(cluster)
+}
+
 // withoutAddress is the step between a headless Service and one with an address. Kubernetes allows no direct change.
 func withoutAddress(service *corev1.Service, cluster string) *corev1.Service {
 	next := service.DeepCopy()
@@ -138,7 +143,7 @@ func (c *Cutover) takeOver(ctx context.Context, name string, dryRun ...string) e
 			return err
 		}
 		// In a dry run the first update would have no effect, and the second would be refused for that.
-		if isHeadless(service.Spec) && len(dryRun) == 0 {
+		if needsAddress(service, c.Name) && len(dryRun) == 0 {
 			if service, err = c.updateService(ctx, withoutAddress(service, c.Name)); err != nil {
 				return err
 			}

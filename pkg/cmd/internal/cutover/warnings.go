@@ -73,7 +73,7 @@ func serviceWarnings(o *observed) (all []string) {
 		if was != next && (was == corev1.ServiceTypeLoadBalancer || was == corev1.ServiceTypeNodePort) {
 			all = append(all, fmt.Sprintf("Service %s will change from %s to %s. Set the type of its alias.", service.Name, was, next))
 		}
-		if isHeadless(service.Spec) || was == corev1.ServiceTypeExternalName {
+		if needsAddress(&service, c.Name) || was == corev1.ServiceTypeExternalName {
 			all = append(all, fmt.Sprintf("Service %s will get a new address, which clients learn when their DNS cache expires.",
 				service.Name))
 		}
