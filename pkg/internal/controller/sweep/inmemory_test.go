@@ -95,10 +95,12 @@ func startControllers(w *world, n network) (kill func()) {
 	}
 
 	var running sync.WaitGroup
-	running.Go(func() {
-		kube.RunNotifier(ctx, &caches.UserSecrets, "secrets",
-			clients.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(w.namespace))
-	})
+	for resource, notifier := range map[string]*kube.Notifier{"secrets": &caches.UserSecrets, "services": &caches.UserServices} {
+		running.Go(func() {
+			kube.RunNotifier(ctx, notifier, resource,
+				clients.Metadata.Resource(corev1.SchemeGroupVersion.WithResource(resource)).Namespace(w.namespace))
+		})
+	}
 	var filled []cache.InformerSynced
 	for informer := range sets.New(slices.Concat(clusters.Informers(), databases.Informers(), backups.Informers(), remotes.Informers())...) {
 		running.Go(func() { informer.RunWithContext(ctx) })

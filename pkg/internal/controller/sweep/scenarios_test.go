@@ -45,6 +45,13 @@ var scenarios = []*scenario{
 		{"create again", createCluster("members: 3, deletionPolicy: Delete, storage: {size: 2Gi, storageClassName: sweep}"), clusterReady},
 		{"delete the data too", removal("pgclusters", clusterName), gone("pgclusters", "pods", "leases", "persistentvolumeclaims")},
 	}},
+	{kind: "PGCluster with aliases", steps: []step{
+		{"create beside the old cluster", func(w *world) {
+			w.createOldCluster()
+			createCluster(withAliases)(w)
+		}, aliasesAre(v1alpha1.ReasonNameHeld)},
+		{"delete the old cluster", (*world).removeOldCluster, aliasesAre(v1alpha1.ReasonAsExpected)},
+	}},
 	{kind: "PGDatabase", steps: []step{
 		{setUp, createCluster("members: 1"), clusterReady},
 		{"create", creation("pgdatabases", "PGDatabase", tenantName, "clusterRef: {name: shop}, deletionPolicy: Delete"), tenantReady},
