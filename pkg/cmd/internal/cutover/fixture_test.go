@@ -277,13 +277,14 @@ func (w *world) step() {
 func (w *world) playSource() {
 	if w.kind == source.CloudNativePG {
 		set := w.get("Cluster", "shop").GetAnnotations()
-		fenced, paused := set["cnpg.io/fencedInstances"] == `["*"]`, set["cnpg.io/reconciliationLoop"] == "disabled"
+		all, paused := set["cnpg.io/fencedInstances"] == `["*"]`, set["cnpg.io/reconciliationLoop"] == "disabled"
+		fenced := all || set["cnpg.io/fencedInstances"] == `["`+oldPrimary+`"]`
 		if !fenced && !paused && (w.evicted || w.broken) {
 			w.Error("CloudNativePG would fail over to a standby that may lack commits")
 		}
-		w.evicted = w.evicted && paused
+		w.evicted = w.evicted && (paused || all)
 		w.setRunning(oldPrimary, !fenced && !w.evicted && !w.broken)
-		w.setRunning(oldStandby, !fenced)
+		w.setRunning(oldStandby, !all)
 	}
 	if !w.runsPatroni() {
 		return

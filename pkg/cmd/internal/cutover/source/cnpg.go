@@ -138,8 +138,10 @@ func (m cnpg) startPrimary(ctx context.Context) error {
 		_, err := m.clients.Control(ctx, primary)
 		return err
 	}
-	if hasPod(ctx) != nil { // only the operator creates it again
-		if err := m.resource().patch(ctx, annotations(fields{cnpgReconciliation: nil, cnpgFenced: cnpgAllInstances})); err != nil {
+	// Only the operator creates a pod again, and only while the other instances are ready.
+	if hasPod(ctx) != nil {
+		onlyPrimary := fmt.Sprintf("[%q]", primary.Pod)
+		if err := m.resource().patch(ctx, annotations(fields{cnpgReconciliation: nil, cnpgFenced: onlyPrimary})); err != nil {
 			return err
 		}
 		if err := poll(ctx, hasPod); err != nil {
