@@ -211,7 +211,7 @@ func (a *agent) bootstrapper(saved consensus.Saved) bootstrap.Bootstrapper {
 			return a.source.Copy(ctx, in, saved, begun)
 		},
 		Import: func(ctx context.Context, in config.Inputs, begun func()) (string, *consensus.Problem) {
-			return a.importer.Copy(ctx, in, saved.Record.Term, a.server.UntriedSettings(in), begun)
+			return a.importer.Copy(ctx, in, saved.Record, a.server.UntriedSettings(in), begun)
 		},
 		ImportEdited: importer.Edited,
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -331,9 +332,12 @@ func TestImportThatDoesNotFollowOpensAtOnce(t *testing.T) {
 }
 
 func TestImportThatChangesHandsDropsOnlyTheSlotsThatAreOfNoUse(t *testing.T) {
-	c := newImporting(t, 3)
+	c := newImporting(t, 1)
+	member := c.members[0]
 	const slots = "SELECT string_agg(slot_name, ' ' ORDER BY 1) FROM pg_replication_slots"
-	createSlot := func(name string) { c.source.sql("RESET ROLE; SELECT pg_create_physical_replication_slot('" + name + "')") }
+	createSlot := func(name string) {
+		c.source.sql("RESET ROLE; SELECT pg_create_physical_replication_slot('" + name + "')")
+	}
 	open, err := pgconn.Connect(t.Context(), "user=app port=5432 dbname=app host="+c.source.dir)
 	must(t, err)
 	defer open.Close(context.Background())
@@ -343,14 +347,19 @@ func TestImportThatChangesHandsDropsOnlyTheSlotsThatAreOfNoUse(t *testing.T) {
 	first := c.config.Import.Slots[0]
 	c.source.await(slots, first)
 
-	t.Log("The next member drops its predecessor's slot, but not one of a later term")
+	t.Log("On a new volume, the member drops its predecessor's slot, but not that of a successor")
 	later := c.config.Import.SlotPrefix + "1000_later_1"
 	createSlot(later)
 	c.edit(func(i *agentapi.Import) { i.Slots = []string{first, later} })
-	c.members[slices.IndexFunc(c.members, func(p *pod) bool { return p.name == c.record().Primary.Member })].kill()
+	member.kill()
+	must(t, errors.Join(os.RemoveAll(member.path("volume")), os.Mkdir(member.path("volume"), 0o700), chownToAgent(member.path("volume"))))
+	member.start(18)
 	report := c.await("another attempt", func(r agentapi.ImportReport) bool { return len(r.PlannedSlots) > 0 && r.PlannedSlots[0] != first })
 	if got := c.source.sql(slots); got != later || !slices.Equal(report.DroppedSlots, []string{first}) {
 		t.Fatalf("the source has the slots %q, and the report is %+v", got, report)
+	}
+	if prefix := c.config.Import.SlotPrefix; !strings.HasPrefix(first, prefix+"1_") || !strings.HasPrefix(report.PlannedSlots[0], prefix+"2_") {
+		t.Errorf("the names %s and %s do not show which came later", first, report.PlannedSlots[0])
 	}
 
 	t.Log("The primary drops all that it does not follow, even one that was made after it had been dropped")

@@ -26,7 +26,7 @@ func (s spec) supersedes(earlier spec) bool {
 
 // Copy makes one attempt to create the database, with the settings that it will run with. It calls begun before the
 // long work. After a failure it leaves no slot, unless the source cannot be reached.
-func (im *Importer) Copy(ctx context.Context, in config.Inputs, term consensus.Term, settings postgres.Settings, begun func(),
+func (im *Importer) Copy(ctx context.Context, in config.Inputs, record consensus.Record, settings postgres.Settings, begun func(),
 ) (systemID string, _ *consensus.Problem) {
 	s := specOf(in)
 	if s.Abandon {
@@ -41,8 +41,8 @@ func (im *Importer) Copy(ctx context.Context, in config.Inputs, term consensus.T
 	if im.report.Get() == nil {
 		im.show(&agentapi.ImportReport{Phase: agentapi.ImportChecking, Message: "Checking the source"})
 	}
-	prefix := newAttempt(s, term)
-	err := im.dropEarlierAttempts(copying, s, term)
+	prefix := newAttempt(s, record)
+	err := im.dropEarlierAttempts(copying, s, record)
 	if err == nil {
 		systemID, err = im.copy(copying, in, settings, prefix, begun)
 	}

@@ -52,10 +52,11 @@ func (im *Importer) slotsLeft() []string {
 	return im.slots.Get().left(ptr.Deref(im.inputs.Get().Config.Import, agentapi.Import{}).Slots)
 }
 
-// newAttempt returns how the names of the slots of one attempt to copy begin. No name is used twice, and each has its
-// term. So a member that has lost the bootstrap, and does not know yet, neither replaces nor drops its successor's slots.
-func newAttempt(s spec, term consensus.Term) string {
-	return fmt.Sprintf("%s%d_%s_", s.SlotPrefix, term, strings.ToLower(rand.Text()[:6]))
+// newAttempt returns how the names of the slots of one attempt to copy begin. No name is used twice, and each has the
+// revision of the leader record, which rises when the bootstrap changes hands. The term does not. So a member that has
+// lost the bootstrap, and does not know yet, neither replaces nor drops its successor's slots.
+func newAttempt(s spec, record consensus.Record) string {
+	return fmt.Sprintf("%s%d_%s_", s.SlotPrefix, record.Revision, strings.ToLower(rand.Text()[:6]))
 }
 
 // attemptsOf returns how the names begin, once for each attempt.
@@ -67,11 +68,11 @@ func attemptsOf(slots []string) (prefixes []string) {
 	return slices.Compact(prefixes)
 }
 
-// dropEarlierAttempts leaves the slots of later terms.
-func (im *Importer) dropEarlierAttempts(ctx context.Context, s spec, term consensus.Term) error {
+// dropEarlierAttempts leaves the slots that were made under a later record.
+func (im *Importer) dropEarlierAttempts(ctx context.Context, s spec, record consensus.Record) error {
 	for _, prefix := range attemptsOf(im.slotsLeft()) {
-		var madeIn consensus.Term
-		if _, err := fmt.Sscanf(prefix, s.SlotPrefix+"%d", &madeIn); err != nil || madeIn > term {
+		var made consensus.Record
+		if _, err := fmt.Sscanf(prefix, s.SlotPrefix+"%d", &made.Revision); err != nil || made.Revision > record.Revision {
 			continue
 		}
 		if err := im.dropSlots(ctx, s, prefix); err != nil {
