@@ -59,15 +59,23 @@ func TestWALVolume(t *testing.T) {
 			r.Inject(r.WipeVolume(primary))
 			r.awaitFailover()
 		})},
-		{"PrimaryGetsAnOlderOne", withWAL(func(r *trial, primary *corev1.Pod) {
-			// The snapshot is taken while the agent is frozen, so the agent must run for a while before it is put back.
-			putBack := r.Inject(r.RollBackVolume(primary))
-			r.HoldTerm(r.Record(), longEnough)
+		{"PrimaryGetsAnOlderOne", withWAL(func(r *trial, _ *corev1.Pod) {
+			// The snapshot is of a standby, since it freezes the member, which would depose a primary.
+			putBack := r.Inject(r.RollBackVolume(onlyWAL(r.standbys[0])))
+			r.AwaitHealthy()
+			r.Switchover("--to", r.standbys[0].Name)
+			r.service.AwaitCommit()
+			r.before = r.Record()
 			putBack()
 			r.awaitFailover()
 		})},
 		{"PrimaryHangsOnIt", withWAL(func(r *trial, primary *corev1.Pod) {
 			thaw := r.Inject(r.FreezeVolume(primary))
+			r.awaitFailover()
+			thaw()
+		})},
+		{"PrimaryHangsOnItsData", withWAL(func(r *trial, _ *corev1.Pod) {
+			thaw := r.Inject(r.FreezeVolume(r.primary)) // its WAL may go on growing
 			r.awaitFailover()
 			thaw()
 		})},
