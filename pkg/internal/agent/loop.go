@@ -11,6 +11,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agent/volume"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
+	"github.com/howdah-operator/howdah/pkg/internal/naming"
 )
 
 const (
@@ -143,7 +144,9 @@ func (a *agent) observe(ctx context.Context) (consensus.View, error) {
 	if claims := a.kube.Claims(); claims != nil {
 		// The likely cause of an error is a full disk, which is reported by itself.
 		view.Volume, view.VolumePending = claims.Data, a.tasks.MarkIfCopy(saved, claims.Data) != nil
-		view.WAL.Claim = claims.WAL
+		view.WAL.Claim, view.WAL.Accepted = claims.WAL, claims.WALAccepted
+		view.WAL.AcceptCommand = fmt.Sprintf("kubectl annotate pvc %s -n %s --overwrite %s=%s && kubectl delete pod %s -n %[2]s",
+			naming.WALClaim(a.Pod), a.Namespace, naming.AnnotationAcceptWAL, claims.WAL, a.Pod)
 	}
 	view.Now = a.now()
 	return view, err

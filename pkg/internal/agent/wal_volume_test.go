@@ -8,7 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agent/volume"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
@@ -140,6 +143,7 @@ func TestWALVolumeIsAddedAndLost(t *testing.T) {
 
 func TestOnlyMemberWaitsForItsWALVolume(t *testing.T) {
 	c := newCluster(t, testConfig(1)).withWALVolumes()
+	c.members[0].renewClaim()
 	c.start()
 	only := c.settled()
 	only.awaitWALOnItsVolume()
@@ -170,12 +174,115 @@ func TestOnlyMemberWaitsForItsWALVolume(t *testing.T) {
 		t.Error("it is another voter")
 	}
 
-	// Under a new claim, the volume could be a snapshot from just before the crash.
+	// Under new claims, the volumes could be two snapshots from just before the crash.
 	only.crash()
+	only.renewClaim()
 	only.renewClaimNamed(naming.WALClaim(only.name))
-	only.renew()
-	only.start(15)
-	only.awaitProblem(consensus.ReasonWALVolumeLost, "bring the right volume back")
+	claims := c.kube.CoreV1().PersistentVolumeClaims(c.namespace)
+	claim, err := claims.Get(t.Context(), naming.WALClaim(only.name), metav1.GetOptions{})
+	must(t, err)
+	startWith := func(accepted string) {
+		claim.Annotations = map[string]string{naming.AnnotationAcceptWAL: accepted}
+		claim, err = claims.Update(t.Context(), claim, metav1.UpdateOptions{})
+		must(t, err)
+		c.renewObjects()
+		c.start()
+	}
+	startWith("the-claim-that-was-copied")
+	only.awaitProblem(consensus.ReasonWALVolumeLost, fmt.Sprintf("howdah.dev/accept-wal=%s && kubectl delete pod %s -n %s",
+		claim.UID, only.name, c.namespace))
+	only.stop()
+	startWith(string(claim.UID))
+	c.write(c.settled().app())
+	c.awaitRows()
+}
+
+// hangWALVolume makes each write of its stamp block, as opening a pipe does.
+func (p *pod) hangWALVolume() {
+	pipe := p.path("pipe")
+	must(p.c.t, errors.Join(syscall.Mkfifo(pipe, 0o600), chownToAgent(pipe), os.Rename(pipe, p.path("wal/"+volume.StampName))))
+}
+
+func TestPrimaryResignsIfItsWALVolumeHangs(t *testing.T) {
+	// A primary that comes back to standbys which could elect another does not try to start.
+	stopAll := func(c *cluster, primary *pod) {
+		for _, p := range append(c.others(primary), primary) {
+			p.stop()
+		}
+	}
+	startOthers := func(c *cluster, primary *pod) {
+		for _, p := range c.others(primary) {
+			p.start(15)
+		}
+	}
+	for name, hang := range map[string]func(*cluster, *pod){
+		"while it serves": func(c *cluster, primary *pod) {
+			stopAll(c, primary)
+			primary.newWALVolume()
+			primary.start(15)
+			primary.awaitWALOnItsVolume()
+			startOthers(c, primary)
+			c.write(c.settled().app())
+			primary.hangWALVolume()
+		},
+		"while it adopts the volume": func(c *cluster, primary *pod) {
+			stopAll(c, primary)
+			primary.newWALVolume()
+			primary.renew()
+			starts := func() int { return strings.Count(primary.logged(), `"msg":"Starting"`) }
+			before := starts()
+			c.proxy.shut.Store(true) // in a new pod, it waits for its claims
+			primary.start(15)
+			primary.when("the start", func() bool { return starts() > before })
+			primary.hangWALVolume()
+			c.proxy.shut.Store(false)
+			primary.when("the adoption", func() bool { return primary.times(consensus.AdoptWAL{}) > 0 })
+			startOthers(c, primary)
+		},
+		"while it moves its WAL": func(c *cluster, primary *pod) {
+			stopAll(c, primary)
+			primary.newWALVolume()
+			endless := primary.path("volume/pgdata/pg_wal/endless")
+			must(c.t, errors.Join(syscall.Mkfifo(endless, 0o600), chownToAgent(endless)))
+			primary.start(15)
+			primary.when("the move", func() bool { return primary.times(consensus.MoveWAL{}) > 0 })
+			primary.hangWALVolume()
+			startOthers(c, primary)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			config := testConfig(3)
+			config.Required = true
+			c := newCluster(t, config)
+			c.start()
+			first := c.settled()
+			c.write(first.app())
+			term := c.record().Term
+			hang(c, first)
+			c.awaitTerm(term + 1)
+			if record := c.record(); record.Cause != consensus.CauseHung || record.Primary.Member == first.name {
+				t.Fatalf("the record is %+v", record)
+			}
+			first.crash()
+			c.write(c.settled().app())
+			c.awaitRows()
+		})
+	}
+}
+
+func TestImportOntoWALVolumes(t *testing.T) {
+	c := newImporting(t, 2)
+	c.withWALVolumes()
+	load := c.startLoad()
+	c.start()
+	c.permitSlots()
+	primary := c.settled()
+	load.awaitMore()
+	load.stop()
+	c.edit(func(i *agentapi.Import) { i.Follow = false })
+	c.awaitComplete()
+	c.expectEveryRow(c.awaitClient(primary))
+	c.awaitWALOnVolumes()
 }
 
 func TestBackupsWithWALVolumes(t *testing.T) {

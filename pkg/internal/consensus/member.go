@@ -14,6 +14,8 @@ type Member struct {
 	adoptedAt Time
 	// identityChanged is set while PostgreSQL may still run under an identity that this member has given up.
 	identityChanged bool
+	// walUnproven is set if the WAL counts as lost only because it could be a snapshot. Each agent finds that anew.
+	walUnproven bool
 }
 
 // NewMember resumes from what the volume holds.
@@ -38,7 +40,9 @@ func (m *Member) Next(v View) Plan {
 	m.problem = nil
 	m.adoptRecord(&v)
 	m.observe(&v)
-	return m.plan(&v, m.prepareWAL(&v, m.decide(&v)))
+	action := m.prepareWAL(&v, m.decide(&v))
+	m.reportLostWAL(&v)
+	return m.plan(&v, action)
 }
 
 // Done takes the outcome of the action that Next gave.

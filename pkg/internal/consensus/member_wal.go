@@ -13,6 +13,9 @@ type WALVolume struct {
 	// Interrupted is set if the last agent that used it did not shut down. A snapshot from just before the end then looks
 	// like the volume itself.
 	Interrupted bool
+	// Accepted is set if a user vouches that the claim's volume is of the same moment as the data. AcceptCommand does that.
+	Accepted      bool
+	AcceptCommand string
 	// UsedBy is the cluster that last used it, if any did.
 	UsedBy ClusterID
 	// Adopted is set once this agent has carried out AdoptWAL.
@@ -70,31 +73,60 @@ func (s Saved) withoutWAL(spare Identity) Saved {
 	return next
 }
 
-// checkWALVolume catches the one snapshot that WithWAL cannot: that of the last moment before a crash. It comes before
-// checkVolume, which deals with two volumes that were restored together.
+// checkWALClaim catches the snapshots that WithWAL cannot: those of a running member that are less than a second apart.
+// It comes before checkVolume, which takes the vote from a member that is restored.
+func (m *Member) checkWALClaim(v *View) {
+	saved := &m.saved
+	newClaim := saved.WALVolume != "" && v.WAL.Claim != "" && saved.WALVolume != v.WAL.Claim
+	if newClaim && v.WAL.Interrupted && saved.needsWAL() { //rule:new-wal-claim-changes-identity
+		// A standby raises minRecoveryPoint before it writes a page, so with older WAL it never becomes consistent. A
+		// primary's crash recovery just ends where the WAL does, and leaves half of the later changes in the tables.
+		noticesOlderWAL := !saved.mayHaveRunAsPrimary() //rule:primarys-snapshots-are-refused
+		if v.WAL.Accepted || noticesOlderWAL && saved.MovedTo(v.Volume) {
+			saved.Restored = saved.Restored || saved.Volume != "" // otherwise changeIdentity has just run
+		} else {
+			*saved, m.walUnproven = saved.withoutWAL(v.SpareID), true
+			m.resetTerm(v.Now)
+		}
+	}
+	m.edit().WALVolume = cmp.Or(v.WAL.Claim, saved.WALVolume)
+}
+
+// mayHaveRunAsPrimary reports whether the member leads, or has led and has not followed another since.
+func (s Saved) mayHaveRunAsPrimary() bool {
+	return !s.Record.Standby && (s.Record.Primary == s.Self || s.Led > s.Followed)
+}
+
+// checkWALVolume checks the claim once in each pod, and forgets the state from before a loss once the data is replaced.
 func (m *Member) checkWALVolume(v *View) {
 	saved := &m.saved
 	if saved.VolumePod != v.Pod && !v.VolumePending {
-		newClaim := saved.WALVolume != "" && v.WAL.Claim != "" && saved.WALVolume != v.WAL.Claim
-		if newClaim && v.WAL.Interrupted && !saved.MovedTo(v.Volume) && saved.needsWAL() { //rule:new-wal-claim-changes-identity
-			*saved = saved.withoutWAL(v.SpareID)
-			m.resetTerm(v.Now)
-		}
-		m.edit().WALVolume = cmp.Or(v.WAL.Claim, saved.WALVolume)
+		m.checkWALClaim(v)
 	}
-	switch before := saved.BeforeWALLoss; {
-	case saved.Data == DataWithoutWAL:
-		m.report(ReasonWALVolumeLost, "its volume for WAL is empty, or of another time than its data, so it has no vote. "+
-			"It is cloned from the primary automatically. If no primary gets elected, bring the right volume back: "+
-			"nothing has been changed. See WALVolumeLost in the runbooks")
-	case before != nil: // the data is being replaced, so the directories that were kept beside it must go too
+	if before := saved.BeforeWALLoss; before != nil && saved.Data != DataWithoutWAL {
 		m.edit().BeforeWALLoss = nil
+		// The directories that were kept beside the data must go too.
 		if before.OldCopy != "" {
 			saved.OldCopy = oldCopyGivenUp
 		}
 		if before.PreUpgrade != (PreUpgrade{}) {
 			saved.PreUpgrade = PreUpgrade{SystemID: before.PreUpgrade.SystemID, Released: true}
 		}
+	}
+}
+
+// reportLostWAL replaces a report of a lost record, which cannot be rebuilt while this member is another voter.
+func (m *Member) reportLostWAL(v *View) {
+	switch {
+	case m.saved.Data != DataWithoutWAL, m.problem != nil && m.problem.Reason != ReasonRecordLost:
+	case m.walUnproven:
+		m.report(ReasonWALVolumeLost, "it was not shut down, and its volume for WAL is under a new claim. A snapshot that is "+
+			"older than the data would corrupt it, so it has no vote. It is cloned from the primary automatically. If no primary "+
+			"gets elected, and the volumes are the originals or from one group snapshot, run: %s", v.WAL.AcceptCommand)
+	default:
+		m.report(ReasonWALVolumeLost, "its volume for WAL is empty, or of another time than its data, so it has no vote. "+
+			"It is cloned from the primary automatically. If no primary gets elected, bring the right volume back: "+
+			"nothing has been changed. See WALVolumeLost in the runbooks")
 	}
 }
 

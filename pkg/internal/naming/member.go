@@ -21,6 +21,10 @@ const (
 	Reads      = "true"
 )
 
+// AnnotationAcceptWAL, on a claim for WAL, vouches that its volume is of the same moment as the member's data. Its value
+// is the claim's UID, so that it does not hold for a later copy of the claim.
+const AnnotationAcceptWAL = "howdah.dev/accept-wal"
+
 // Annotations that agents write.
 const (
 	// AnnotationRecord, on the cluster's Lease, holds the leader record.

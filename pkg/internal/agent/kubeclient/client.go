@@ -97,13 +97,19 @@ func New(restConfig *rest.Config, options config.Options, now func() consensus.T
 }
 
 // Claims are the UIDs of a pod's claims. One is empty if the claim is missing, or may not be read.
-type Claims struct{ Data, WAL string }
+type Claims struct {
+	Data, WAL string
+	// WALAccepted is set if that claim had naming.AnnotationAcceptWAL when the agent started.
+	WALAccepted bool
+}
 
 // FindClaims retries until the API server says which claims this pod has. That cannot change while the pod runs.
 func (c *Client) FindClaims(ctx context.Context, hasWAL bool) {
-	claims := Claims{Data: c.findClaim(ctx, naming.Claim(c.pod))}
+	claims := Claims{Data: string(c.findClaim(ctx, naming.Claim(c.pod)).UID)}
 	if hasWAL {
-		claims.WAL = c.findClaim(ctx, naming.WALClaim(c.pod))
+		wal := c.findClaim(ctx, naming.WALClaim(c.pod))
+		claims.WAL = string(wal.UID)
+		claims.WALAccepted = wal.UID != "" && wal.Annotations[naming.AnnotationAcceptWAL] == claims.WAL
 	}
 	if ctx.Err() == nil {
 		c.claims.Store(&claims)
@@ -111,17 +117,17 @@ func (c *Client) FindClaims(ctx context.Context, hasWAL bool) {
 	}
 }
 
-func (c *Client) findClaim(ctx context.Context, name string) (uid string) {
+func (c *Client) findClaim(ctx context.Context, name string) metav1.ObjectMeta {
 	var timeout atomic.Int64
 	for going := true; going; going = syncutil.Sleep(ctx, retryInterval) {
 		claim, err := request(ctx, c, &timeout, MaxReadTimeout, func(ctx context.Context) (*corev1.PersistentVolumeClaim, error) {
 			return c.claimClient.Get(ctx, name, metav1.GetOptions{})
 		})
 		if err == nil || apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
-			return string(claim.UID)
+			return claim.ObjectMeta
 		}
 	}
-	return ""
+	return metav1.ObjectMeta{}
 }
 
 // Claims is nil until FindClaims has an answer.

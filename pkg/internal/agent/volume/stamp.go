@@ -16,7 +16,7 @@ import (
 
 // A member's two volumes each have a stamp, to which its agent keeps writing a new random token: first on the WAL
 // volume, and then on the data volume. So the tokens are the same, or the WAL volume is one ahead, only if the two are
-// of the same moment.
+// at most two stamps apart. What is closer than that is left to consensus, which goes by the claims.
 
 // stampBytes is one sector, which is overwritten in place. Like pg_control, it relies on that write being atomic.
 const stampBytes = 512

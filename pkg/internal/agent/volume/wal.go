@@ -15,7 +15,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
-// stampInterval is how far apart in time two snapshots of a running member's volumes must be to be told apart.
+// stampInterval is how much older than its data a snapshot of a running member's WAL must be for the stamps to show it.
 const stampInterval = time.Second
 
 // ForWAL is the volume that holds the WAL, which may be this one.

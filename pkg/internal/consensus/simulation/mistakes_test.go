@@ -139,9 +139,9 @@ func (n *node) getsNewIdentity() {
 // putBack overwrites the volume with an older copy of itself, under the same claim. What it held before counts in the
 // synchronous quorum as a wiped volume does.
 func (n *node) putBack(snapshot volume) {
-	name := n.volume.name
+	name, walClaim := n.volume.name, n.volume.wal.claim
 	n.restoreAsNewVolume(snapshot, forever)
-	n.volume.name = name
+	n.volume.name, n.volume.wal.claim = name, walClaim
 }
 
 func TestVolumeIsRolledBack(t *testing.T) {

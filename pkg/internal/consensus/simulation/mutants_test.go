@@ -72,6 +72,7 @@ var safetyMutants = []mutant{
 	// The volume for WAL.
 	{rule: "other-wal-changes-identity", mutate: toFalse},
 	{rule: "new-wal-claim-changes-identity", mutate: toFalse},
+	{rule: "primarys-snapshots-are-refused", mutate: toTrue},
 	{rule: "data-without-wal-is-set-aside", mutate: toFalse},
 	{rule: "unused-wal-is-set-aside", mutate: replaceWith("AdoptWAL{DiscardUnused: primaryHasAll || copies}")},
 	{rule: "earlier-clusters-wal-is-set-aside", mutate: toTrue},

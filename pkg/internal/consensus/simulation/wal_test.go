@@ -9,8 +9,9 @@ import (
 
 // walVolume is a member's volume for WAL. The zero value is none.
 type walVolume struct {
-	claim  string
-	usedBy ClusterID
+	// accepted is the claim that a user has vouched for.
+	claim, accepted string
+	usedBy          ClusterID
 	// stamped is set once the data volume has had a partner, and mismatched while this is not that.
 	stamped, mismatched bool
 	// interrupted is set unless the last agent that used it has shut down.
@@ -24,9 +25,12 @@ func (n *node) mountWAL() {
 	v := n.volume
 	if v.wal.claim == "" {
 		v.wal.claim = n.w.unique("wal")
+		v.wal.accepted = v.wal.claim // it is empty, or restored together with the data
 	}
 	v.saved = v.saved.WithWAL(!v.wal.mismatched, Identity(n.w.unique(n.name)))
-	n.view.WAL = WALVolume{Mounted: true, Claim: v.wal.claim, Interrupted: v.wal.interrupted, UsedBy: v.wal.usedBy}
+	n.view.WAL = WALVolume{
+		Mounted: true, Claim: v.wal.claim, Accepted: v.wal.accepted == v.wal.claim, Interrupted: v.wal.interrupted, UsedBy: v.wal.usedBy,
+	}
 }
 
 func (n *node) adoptWAL(a AdoptWAL) {
@@ -95,6 +99,12 @@ func (n *node) restoreLastWALSnapshot(d time.Duration) {
 	n.replaceWAL("the WAL volume is replaced by a snapshot from just before a crash", d, func(v *walVolume) {
 		v.claim = n.w.unique("wal")
 	})
+}
+
+// restoreUnvouched puts snapshots of a running member's volumes under new claims, for which no user vouches.
+func (n *node) restoreUnvouched(d time.Duration) {
+	n.restoreAsNewVolume(n.snapshot(), d)
+	n.volume.wal.claim = n.w.unique("wal")
 }
 
 // bringWALBack undoes replaceWAL, as long as the member has changed nothing but its saved state.
@@ -180,6 +190,55 @@ func TestWALVolume(t *testing.T) {
 				n.powerOff(forever)
 				n.restoreAsNewVolume(n.snapshot(), forever)
 			}
+			w.recovers()
+		},
+		"a primary from two snapshots of nearly one moment is cloned": func(w *world) {
+			a, _, _ := w.trioWithWAL(required)
+			a.restoreUnvouched(second)
+			a.volume.lacksWAL = true // its data is the newer
+			w.recovers()
+			w.expect("another leads", w.primary() != a)
+		},
+		"a standby from two snapshots keeps its data": func(w *world) {
+			_, b, _ := w.trioWithWAL(required)
+			b.restoreUnvouched(second)
+			b.getsNewIdentity()
+			w.expect("it has a new identity and its data", b.volume.saved.Data == DataConsistent)
+			w.recovers()
+		},
+		"the only member waits until a user vouches for its snapshots": func(w *world) {
+			w.walVolumes = true
+			w.start(1, preferred)
+			a := w.nodes[0]
+			w.deleteLease(0)
+			a.restoreUnvouched(second)
+			a.reports(ReasonWALVolumeLost)
+			a.killContainer(second)
+			w.commitsWait(time.Minute)
+			a.reports(ReasonWALVolumeLost)
+			a.volume.wal.accepted = a.volume.wal.claim
+			a.replacePod(second)
+			w.recovers()
+		},
+		"a restored cluster waits until a user vouches for its primary's snapshots": func(w *world) {
+			a, b, c := w.trioWithWAL(required)
+			w.deleteLease(0)
+			for _, n := range []*node{a, b, c} {
+				n.restoreUnvouched(second)
+			}
+			a.reports(ReasonWALVolumeLost)
+			w.commitsWait(time.Minute)
+			a.volume.wal.accepted = a.volume.wal.claim
+			a.replacePod(second)
+			w.recovers()
+		},
+		"a volume for WAL that a user vouches for still counts as a snapshot": func(w *world) {
+			_, b, _ := w.trioWithWAL(required)
+			b.powerOff(second)
+			b.newPod()
+			b.volume.wal.claim, b.volume.wal.accepted = "another", "another"
+			b.getsNewIdentity()
+			w.expect("it has a new identity and its data", b.volume.saved.Data == DataConsistent)
 			w.recovers()
 		},
 		"a new claim for the same volume costs no vote after a shutdown": func(w *world) {
