@@ -45,6 +45,9 @@ func parsePath(path string) (at address, subresource string) {
 	if parts[0] == "apis" {
 		parts = parts[1:]
 	}
+	if len(parts) < 2 { // the discovery of an API group
+		return address{resource: parts[0]}, ""
+	}
 	if parts = parts[2:]; len(parts) > 2 && parts[0] == "namespaces" {
 		at.namespace, parts = parts[1], parts[2:]
 	}
