@@ -8,19 +8,21 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-func (n *node) dialAs(user, password, more string) (*pgconn.PgConn, error) {
+const superuserPassword = "first"
+
+func (n *node) dialAsSuperuser(more string) (*pgconn.PgConn, error) {
 	conn, err := pgconn.Connect(n.t.Context(),
-		fmt.Sprintf("host=%s port=%d user=%s password=%s dbname=app sslmode=require %s", n.host, n.Port, user, password, more))
+		fmt.Sprintf("host=%s port=%d user=%s password=%s dbname=app sslmode=require %s", n.host, n.Port, Superuser, superuserPassword, more))
 	if err == nil {
 		n.t.Cleanup(func() { _ = conn.Conn().Close() })
 	}
 	return conn, err
 }
 
-func (n *node) giveSuperuser(password string) {
+func (n *node) giveSuperuserItsPassword() {
 	n.t.Helper()
 	catalog := testInitdb.Catalog
-	catalog.SuperuserPassword = password
+	catalog.SuperuserPassword = superuserPassword
 	if failures, err := n.Converge(n.t.Context(), catalog); err != nil || len(failures) > 0 {
 		n.t.Fatalf("%v, %v", failures, err)
 	}
@@ -35,7 +37,7 @@ func TestSuperuserOverTheNetwork(t *testing.T) {
 				t.Errorf("%s, a login with %q got %q, want %q", when, more, got, want)
 			}
 		}
-		n.giveSuperuser("first")
+		n.giveSuperuserItsPassword()
 		expect("by default", "password=first", "28000")
 
 		n.config.AdmitSuperuser = true
@@ -51,15 +53,15 @@ func TestSuperuserOverTheNetwork(t *testing.T) {
 
 		const version = `SELECT xmin FROM pg_authid WHERE rolname = 'postgres'`
 		before := n.sql(version)
-		n.giveSuperuser("first")
+		n.giveSuperuserItsPassword()
 		n.want(version, before)
 		for _, change := range []string{"PASSWORD 'other'", "VALID UNTIL '2000-01-01'", "NOLOGIN"} {
 			n.sql("ALTER ROLE postgres " + change)
-			n.giveSuperuser("first")
+			n.giveSuperuserItsPassword()
 			expect("after "+change, "password=first", "")
 		}
 
-		client, err := n.dialAs(Superuser, "first", "application_name=client")
+		client, err := n.dialAsSuperuser("application_name=client")
 		must(t, err)
 		own := n.session()
 		must(t, own.EndWithdrawnSessions(t.Context(), nil, true))
@@ -77,20 +79,20 @@ func TestLibraryKeepsTheReservedSlotsFromSuperusersClients(t *testing.T) {
 		n.fixed["shared_preload_libraries"] = WithLibrary("", r.LibraryIn(libraries(t)))
 		n.fixed["max_connections"], n.fixed["superuser_reserved_connections"] = strconv.Itoa(slots), strconv.Itoa(reserved)
 		n.config.AdmitSuperuser = true
-		n.start(false).giveSuperuser("first")
+		n.start(false).giveSuperuserItsPassword()
 
 		// A backend that has just ended may still hold its slot.
 		for range slots - reserved {
 			eventually(t, "a client to get a slot", func() bool {
-				_, err := n.dialAs(Superuser, "first", "")
+				_, err := n.dialAsSuperuser("")
 				return err == nil
 			})
 		}
-		_, err := n.dialAs(Superuser, "first", "application_name=howdah")
+		_, err := n.dialAsSuperuser("application_name=howdah")
 		if wantError(t, err, "reserved for Howdah"); !LacksSlot(err) {
 			t.Errorf("got %v, want SQLSTATE 53300", err)
 		}
-		_, err = n.dialAs(Superuser, "first", "replication=database")
+		_, err = n.dialAsSuperuser("replication=database")
 		must(t, err)
 		for range reserved {
 			eventually(t, "the agent to get a reserved slot", func() bool {

@@ -102,8 +102,8 @@ func (n *node) restoreLastWALSnapshot(d time.Duration) {
 }
 
 // restoreUnvouched puts snapshots of a running member's volumes under new claims, for which no user vouches.
-func (n *node) restoreUnvouched(d time.Duration) {
-	n.restoreAsNewVolume(n.snapshot(), d)
+func (n *node) restoreUnvouched() {
+	n.restoreAsNewVolume(n.snapshot(), second)
 	n.volume.wal.claim = n.w.unique("wal")
 }
 
@@ -148,9 +148,9 @@ func (w *world) loseVolume(n *node, d time.Duration) {
 	}
 }
 
-func (w *world) trioWithWAL(durability bool) (a, b, c *node) {
+func (w *world) trioWithWAL() (a, b, c *node) {
 	w.walVolumes = true
-	return w.trio(durability)
+	return w.trio(required)
 }
 
 func TestWALVolume(t *testing.T) {
@@ -184,7 +184,7 @@ func TestWALVolume(t *testing.T) {
 			w.recovers()
 		},
 		"all members are restored from snapshots of both volumes": func(w *world) {
-			a, b, c := w.trioWithWAL(required)
+			a, b, c := w.trioWithWAL()
 			w.deleteLease(0)
 			for _, n := range []*node{a, b, c} {
 				n.powerOff(forever)
@@ -193,15 +193,15 @@ func TestWALVolume(t *testing.T) {
 			w.recovers()
 		},
 		"a primary from two snapshots of nearly one moment is cloned": func(w *world) {
-			a, _, _ := w.trioWithWAL(required)
-			a.restoreUnvouched(second)
+			a, _, _ := w.trioWithWAL()
+			a.restoreUnvouched()
 			a.volume.lacksWAL = true // its data is the newer
 			w.recovers()
 			w.expect("another leads", w.primary() != a)
 		},
 		"a standby from two snapshots keeps its data": func(w *world) {
-			_, b, _ := w.trioWithWAL(required)
-			b.restoreUnvouched(second)
+			_, b, _ := w.trioWithWAL()
+			b.restoreUnvouched()
 			b.getsNewIdentity()
 			w.expect("it has a new identity and its data", b.volume.saved.Data == DataConsistent)
 			w.recovers()
@@ -211,7 +211,7 @@ func TestWALVolume(t *testing.T) {
 			w.start(1, preferred)
 			a := w.nodes[0]
 			w.deleteLease(0)
-			a.restoreUnvouched(second)
+			a.restoreUnvouched()
 			a.reports(ReasonWALVolumeLost)
 			a.killContainer(second)
 			w.commitsWait(time.Minute)
@@ -221,10 +221,10 @@ func TestWALVolume(t *testing.T) {
 			w.recovers()
 		},
 		"a restored cluster waits until a user vouches for its primary's snapshots": func(w *world) {
-			a, b, c := w.trioWithWAL(required)
+			a, b, c := w.trioWithWAL()
 			w.deleteLease(0)
 			for _, n := range []*node{a, b, c} {
-				n.restoreUnvouched(second)
+				n.restoreUnvouched()
 			}
 			a.reports(ReasonWALVolumeLost)
 			w.commitsWait(time.Minute)
@@ -233,7 +233,7 @@ func TestWALVolume(t *testing.T) {
 			w.recovers()
 		},
 		"a volume for WAL that a user vouches for still counts as a snapshot": func(w *world) {
-			_, b, _ := w.trioWithWAL(required)
+			_, b, _ := w.trioWithWAL()
 			b.powerOff(second)
 			b.newPod()
 			b.volume.wal.claim, b.volume.wal.accepted = "another", "another"
@@ -242,7 +242,7 @@ func TestWALVolume(t *testing.T) {
 			w.recovers()
 		},
 		"a new claim for the same volume costs no vote after a shutdown": func(w *world) {
-			a, _, _ := w.trioWithWAL(required)
+			a, _, _ := w.trioWithWAL()
 			self := a.volume.saved.Self
 			w.hibernate()
 			a.volume.wal.claim = "another"
@@ -250,7 +250,7 @@ func TestWALVolume(t *testing.T) {
 			w.expect("it is the same voter", w.record().Primary == self)
 		},
 		"data without WAL is set aside after a forced promotion": func(w *world) {
-			a, b, c := w.trioWithWAL(required)
+			a, b, c := w.trioWithWAL()
 			c.partition(a, forever)
 			w.run(5 * second)
 			b.wipe(forever)
@@ -261,7 +261,7 @@ func TestWALVolume(t *testing.T) {
 			w.expect("what was lost is set aside", a.hasSetAside(w.givenUp))
 		},
 		"WAL without data is set aside after a forced promotion": func(w *world) {
-			a, b, c := w.trioWithWAL(required)
+			a, b, c := w.trioWithWAL()
 			c.partition(a, forever)
 			w.run(5 * second)
 			b.wipe(forever)
@@ -272,13 +272,13 @@ func TestWALVolume(t *testing.T) {
 			w.expect("what was lost is set aside", a.hasSetAside(w.givenUp))
 		},
 		"WAL without data is erased if the primary has it all": func(w *world) {
-			_, b, _ := w.trioWithWAL(required)
+			_, b, _ := w.trioWithWAL()
 			b.loseDataOnly(second)
 			w.recovers()
 			w.expect("nothing is left", b.volume.wal.unused == nil && len(b.volume.setAside) == 0)
 		},
 		"WAL of an earlier cluster with the same system ID is set aside": func(w *world) {
-			_, b, _ := w.trioWithWAL(required)
+			_, b, _ := w.trioWithWAL()
 			b.loseDataOnly(second)
 			b.volume.wal.usedBy.Lease = "earlier"
 			w.recovers()
@@ -299,7 +299,7 @@ func TestWALVolume(t *testing.T) {
 		"that of the last stamp": func(n *node) { n.restoreLastWALSnapshot(second) },
 	} {
 		all["a standby with "+how+" does not vote for one that lags"] = func(w *world) {
-			a, b, c := w.trioWithWAL(required)
+			a, b, c := w.trioWithWAL()
 			c.partition(a, forever)
 			w.run(5 * second)
 			a.powerOff(forever)
@@ -310,7 +310,7 @@ func TestWALVolume(t *testing.T) {
 			w.recovers()
 		}
 		all["a primary with "+how+" is replaced and cloned"] = func(w *world) {
-			a, _, _ := w.trioWithWAL(required)
+			a, _, _ := w.trioWithWAL()
 			before := a.volume.saved.Self
 			lose(a)
 			w.recovers()

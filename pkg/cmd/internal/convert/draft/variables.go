@@ -7,13 +7,12 @@ import (
 )
 
 // standIn is what validation sees in place of a value that has a variable. Nobody knows that value yet, so each is tried
-// in turn until one passes.
+// in turn until one passes. The zero value is the text with an example for each variable.
 type standIn int
 
 const (
-	anExample standIn = iota
 	// nothing comes before the made-up values, which could put another field in the wrong.
-	nothing
+	nothing standIn = iota + 1
 	aSize
 	aVersion
 )
