@@ -82,6 +82,7 @@ func TestRareMistakes(t *testing.T) {
 		"the only required copy is restored to before an upgrade":                          690219,
 		"a snapshot outlives a rewound copy that never became consistent":                  760105,
 		"a primary that shut down comes back while the Lease is lost":                      196499,
+		"the Lease is rolled back again while a voter's save of its rebuild is in doubt":   17190,
 	} {
 		var trace strings.Builder
 		if broken := play(seed, &trace, func(w *world) { randomHistory(w) }); broken != "" {
