@@ -19,6 +19,12 @@ import (
 	"github.com/howdah-operator/howdah/test/framework/harness"
 )
 
+// These make a source read-only, as the end of a standby cluster and that of an import ask.
+const (
+	serverReadOnly   = "ALTER SYSTEM SET default_transaction_read_only = on; SELECT pg_reload_conf()"
+	databaseReadOnly = "ALTER DATABASE app SET default_transaction_read_only = on"
+)
+
 // move is a new cluster in the namespace of an old one. The application knows only the Service db and its password.
 type move struct {
 	*harness.Cluster
@@ -173,18 +179,31 @@ func TestCutoverFromPlainPostgreSQL(t *testing.T) {
 	t.Parallel()
 	// Each row, in a form that is the same in every version.
 	const rows = `SELECT count(*), md5(string_agg(t::text, ',' ORDER BY writer COLLATE "C", n)) FROM ledger t`
-	finish := func(m *move) {
+	finish := func(m *move, makeReadOnly string) {
 		m.Helper()
 		m.begin("--stop-source=false")
+		source := m.Config("postgresql://app:" + m.password + "@" + m.address + "/app?sslmode=prefer&application_name=forgotten")
+		idle, err := harness.Connect(m.Context(), source)
+		m.Must(err)
+		defer idle.Close()
 		_, wait := m.cutoverUntil("Waiting", "--stop-source=false")
-		m.Hold(2*longEnough, "the source to keep its Service while it takes writes", func() error {
+		keepsService := func() error {
 			selector := kubectl(m.Cluster, "get", "service", "db", "--output=jsonpath={.spec.selector.app}")
 			return harness.Expect(selector == "db", "it selects %q", selector)
-		})
+		}
+		m.Hold(longEnough, "the source to keep its Service while it takes writes", keepsService)
 		m.app.Stop()
+		m.old.SQL("db", makeReadOnly)
+		awaitSaid(m.Cluster, `writes\. Stop the clients`, "forgotten")
+		m.Hold(30*time.Second, "the source to keep its Service while it has an idle session", keepsService)
+		_, err = idle.Query(m.Context(), harness.ClientTimeout, "BEGIN READ WRITE; INSERT INTO ledger VALUES ('forgotten', 0); COMMIT")
+		m.Must(err)
+		idle.Close()
 		stopped := time.Now()
 		m.Must(wait())
 		m.Logf("From the last write to the end of the command: %v", time.Since(stopped).Round(100*time.Millisecond))
+		_, err = m.TrySQL("db", "INSERT INTO ledger VALUES ('late', 0)")
+		m.Must(harness.Expect(err != nil, "the source takes a write after the cutover"))
 		m.expectServedBy(m.Primary())
 		m.app.Verify()
 		equal(m.Cluster, "the rows", m.SQL(m.Primary().Name, rows), m.SQL("db", rows))
@@ -195,7 +214,7 @@ func TestCutoverFromPlainPostgreSQL(t *testing.T) {
 		m.startPlain("postgres:17")
 		m.followAsStandby()
 		m.Manifest.Spec.Standby.Server.SlotName = "moving"
-		finish(m)
+		finish(m, serverReadOnly)
 	})
 	t.Run("import from 15 to 18", func(t *testing.T) {
 		m := prepareMove(t, harness.Members(2), harness.Version(18))
@@ -204,6 +223,6 @@ func TestCutoverFromPlainPostgreSQL(t *testing.T) {
 		m.Manifest.Spec.Bootstrap.Import = &v1alpha1.Import{Follow: true, Server: v1alpha1.ImportServer{
 			Host: "db", SecretName: "old", MinimumSecurity: v1alpha1.ConnectionSecurityPlaintext,
 		}}
-		finish(m)
+		finish(m, databaseReadOnly)
 	})
 }

@@ -73,8 +73,9 @@ func TestImportFrom15To18UnderLoad(t *testing.T) {
 
 	t.Log("The end")
 	c.Edit(`{"bootstrap": {"import": {"follow": false}}}`)
-	awaitSaid(c, v1alpha1.ReasonImporting, "take no writes")
+	awaitSaid(c, v1alpha1.ReasonImporting, "Make it read-only")
 	w.Stop()
+	source.SQL(old, databaseReadOnly)
 	stopped := time.Now()
 	next := c.AwaitQuery(c.Config(c.URI()), "INSERT INTO keyless DEFAULT VALUES RETURNING n")
 	t.Logf("From the source's last write to the first commit: %v", time.Since(stopped).Round(100*time.Millisecond))

@@ -114,6 +114,7 @@ func TestMoveFromPatroniUnderLoad(t *testing.T) {
 	c.Edit(`{"standby": {"server": {"host": "` + host + `", "secretName": "old", "minimumSecurity": "Plaintext"}}}`)
 	awaitFollowing(c, 0)
 	w.Stop()
+	source.SQL(leader.Name, serverReadOnly)
 	stopped := time.Now()
 	c.Edit(`{"standby": null}`)
 	c.AwaitQuery(c.Config(c.URI()), "INSERT INTO ledger VALUES ('moved', 0)")

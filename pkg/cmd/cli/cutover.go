@@ -40,7 +40,8 @@ func newCutoverCommand() *cobra.Command {
 		Short: "End a move: make a standby cluster or an import take the writes",
 		Long: "Make a standby cluster or an import take the writes, once it has all that its source has, and point the old\n" +
 			"Services at it. It checks first, shows its plan and asks. A source that CloudNativePG or Patroni runs in this\n" +
-			"Kubernetes is shut down, and keeps its volumes. At any other source, you stop the clients.\n" +
+			"Kubernetes is shut down, and keeps its volumes. At any other source, it waits until you have stopped the clients\n" +
+			"and made the source read-only.\n" +
 			"If it fails before the promotion, it undoes what it did. If it is killed, run it again.",
 		Example: `  howdah cutover shop-howdah --dry-run
   howdah cutover shop-howdah
@@ -148,8 +149,10 @@ func (o *cutoverOptions) newCutover(name string, out screen.Screen) (*cutover.Cu
 	config.WarningHandler = rest.NoWarnings{} // that Endpoints are deprecated
 	client, err := dynamic.NewForConfig(config)
 	return &cutover.Cutover{
-		Options: o.Options, Namespace: t.namespace, Name: name, Clusters: t.clusters, Leases: t.leases,
-		Clients: source.Clients{Core: t.core, Metadata: kubernetes.Metadata, Dynamic: client, Exec: t.execBeside},
+		Options: o.Options, Timing: cutover.DefaultTiming(), Namespace: t.namespace, Name: name, Clusters: t.clusters, Leases: t.leases,
+		Clients: source.Clients{
+			Core: t.core, Metadata: kubernetes.Metadata, Dynamic: client, Exec: t.execBeside, PollInterval: source.DefaultPollInterval,
+		},
 		Operator: func(ctx context.Context) inspect.OperatorState {
 			state, _ := kubernetes.Operator(ctx)
 			return state

@@ -129,8 +129,8 @@ func describeStandbyLoss(member string, candidate agentapi.Status) string {
 		return fmt.Sprintf("This is a standby cluster. Only %s, which follows the source, can be promoted.\n", leader)
 	}
 	var b strings.Builder
-	if blocker := candidate.Report.Standby.Promotion.Blocker; blocker != "" {
-		fmt.Fprintf(&b, "The promotion waits, since %s.\n", agentapi.DescribeBlocker(blocker))
+	if report := candidate.Report.Standby; report.Promotion.Blocker != "" {
+		fmt.Fprintf(&b, "The promotion waits, since %s.\n", report.DescribeBlocker())
 	}
 	if lag := candidate.Lag; lag != nil {
 		fmt.Fprintf(&b, "%s has all that the source had %.0f s ago, and lacks %d bytes of the WAL that it was last seen to have.\n", member, lag.Seconds, lag.Bytes)

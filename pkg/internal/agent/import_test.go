@@ -100,6 +100,26 @@ func (c importing) awaitCaughtUp() {
 	c.await("following", func(r agentapi.ImportReport) bool { return r.Phase == agentapi.ImportFollowing && r.CaughtUp })
 }
 
+// makeReadOnly leaves the sessions that are open as they are.
+func (c importing) makeReadOnly() {
+	c.t.Helper()
+	c.source.sql("ALTER DATABASE app SET default_transaction_read_only = on")
+}
+
+func (c importing) awaitMessage(text string) {
+	c.t.Helper()
+	c.await(text, func(r agentapi.ImportReport) bool {
+		return r.Phase == agentapi.ImportFinishing && strings.Contains(r.Message, text)
+	})
+}
+
+// reconnect gives the test a session at the source again, in which it can write.
+func (c importing) reconnect() {
+	c.t.Helper()
+	c.source.connect("app")
+	c.source.sql("SET default_transaction_read_only = off")
+}
+
 func (c importing) awaitComplete() agentapi.ImportReport {
 	c.t.Helper()
 	return c.await("the end", func(r agentapi.ImportReport) bool { return r.Phase == agentapi.ImportComplete })
@@ -207,13 +227,18 @@ func TestImportFrom15To18UnderLoadAndThroughAFailover(t *testing.T) {
 	c.awaitCaughtUp()
 
 	c.edit(func(i *agentapi.Import) { i.Follow = false })
-	c.await("the wait for the source", func(r agentapi.ImportReport) bool {
-		return r.Phase == agentapi.ImportFinishing && strings.Contains(r.Message, "take no writes")
-	})
+	c.awaitMessage(`take no writes. Make it read-only: ALTER DATABASE "app"`)
 	load.awaitMore()
 	c.expectClientsRefused(second)
 	load.stop()
+
+	t.Log("A session that is idle holds the end up, so what it then commits arrives")
+	c.makeReadOnly()
+	c.awaitMessage(`take no writes. Stop the clients that have sessions there, even idle ones: role "postgres" in database "app"`)
+	c.source.sql("INSERT INTO history (account) VALUES (2)")
+	c.source.disconnect()
 	report := c.awaitComplete()
+	c.reconnect()
 	if !slices.Equal(report.DroppedSlots, c.config.Import.Slots) || report.Problem != nil || !strings.Contains(report.Message, "the same rows") {
 		t.Errorf("the import ended with %+v", report)
 	}
@@ -254,15 +279,26 @@ func TestImportStopsByNameAndEndsOnlyWhenTheTablesAreEqual(t *testing.T) {
 	admin := member.superuser()
 	c.sql(admin, "UPDATE accounts SET balance = 1 WHERE id = 7")
 	c.source.sql("DROP TABLE late")
+	c.makeReadOnly()
+	c.source.disconnect()
 	c.awaitProblem(agentapi.ReasonTablesDiffer, "public.accounts in app (other values)")
 	c.expectClientsRefused(member)
 
 	c.edit(func(i *agentapi.Import) { i.Follow = true })
 	c.awaitCaughtUp()
 	c.sql(admin, "UPDATE accounts SET balance = 0 WHERE id = 7")
-	c.source.sql("INSERT INTO history (account) VALUES (1)")
+
+	t.Log("A client that connects during the comparison holds the end up too")
+	c.sql(admin, "BEGIN; LOCK accounts; SELECT 1")
 	c.edit(func(i *agentapi.Import) { i.Follow = false })
+	c.awaitMessage("Comparing the tables")
+	c.reconnect()
+	c.sql(admin, "ROLLBACK")
+	c.awaitMessage("Stop the clients")
+	c.source.sql("INSERT INTO history (account) VALUES (1)")
+	c.source.disconnect()
 	c.awaitComplete()
+	c.reconnect()
 	c.expectEveryRow(c.awaitClient(member))
 }
 

@@ -40,7 +40,7 @@ func newPlainServer(c *cluster, major int) *plainServer {
 	must(c.t, errors.Join(os.Mkdir(s.dir, 0o700), chownToAgent(s.dir)))
 	s.run("initdb", "--pgdata=data", "--username=postgres", "--no-sync", "--encoding=UTF8", "--locale=C")
 	writeFiles(c.t, filepath.Join(s.dir, "data"), map[string][]byte{
-		"pg_hba.conf":          []byte("local all all trust\nlocal replication all trust\nhost replication all all scram-sha-256\n"),
+		"pg_hba.conf":          []byte("local all all trust\nlocal replication all trust\nhost replication,postgres all all scram-sha-256\n"),
 		"postgresql.auto.conf": fmt.Appendf(nil, "listen_addresses='%s'\nunix_socket_directories='%s'\nfsync=off\nssl=on\nautovacuum=off\nmax_connections=120\n", s.ip, s.dir),
 	})
 	certificate := certificateData(c.t, time.Now())
@@ -82,9 +82,23 @@ func (s *plainServer) lastCheckpoint() consensus.Position {
 
 func (s *plainServer) connect(database string) {
 	s.c.t.Helper()
+	s.disconnect()
 	conn, err := pgconn.Connect(s.c.t.Context(), "user=postgres port=5432 dbname="+database+" host="+s.dir)
 	must(s.c.t, err)
 	s.conn = conn
+}
+
+func (s *plainServer) disconnect() {
+	if s.conn != nil {
+		_ = s.conn.Close(s.c.t.Context()) // the server may be gone
+	}
+}
+
+// makeReadOnly is one half of what a promotion asks of a source that runs. The other is to disconnect.
+func (s *plainServer) makeReadOnly() {
+	s.c.t.Helper()
+	s.sql("ALTER SYSTEM SET default_transaction_read_only = on")
+	s.sql("SELECT pg_reload_conf()")
 }
 
 func (s *plainServer) sql(sql string) string {
@@ -184,6 +198,20 @@ func (c *cluster) promoted(cause consensus.Cause) *pod {
 		c.t.Fatalf("after the promotion, the record is %+v", record)
 	}
 	return primary
+}
+
+// awaitRemedy asks for a promotion, and waits until the leader says what that takes at the source.
+func (c *cluster) awaitRemedy(leader *pod, want string) {
+	c.t.Helper()
+	c.config.Standby.Promote = true
+	c.applyConfig()
+	eventually(c.t, func() error {
+		status, err := leader.client().Status(c.t.Context())
+		if got := status.Report.Standby.DescribeBlocker(); !strings.Contains(got, want) {
+			return errors.Join(err, fmt.Errorf("the promotion waits, since %q, want %q", got, want))
+		}
+		return nil
+	})
 }
 
 // awaitPromotionBlocked asks for a promotion, and waits until the leader says that it is held up.

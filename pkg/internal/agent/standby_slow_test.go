@@ -189,4 +189,9 @@ func TestStandbyByCertificateThatMissesWAL(t *testing.T) {
 	if !only.holds(volume.AsidePrefix + "*")() {
 		t.Error("the only copy was not set aside")
 	}
+
+	t.Log("A source whose sessions cannot be listed is not taken to have none")
+	source.makeReadOnly()
+	source.disconnect()
+	c.awaitRemedy(only, "must be able to connect to its database postgres")
 }

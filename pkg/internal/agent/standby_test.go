@@ -33,16 +33,23 @@ func TestStandbyOfAPlainServer(t *testing.T) {
 	source.failOver("data", "data")
 	c.write(source.conn)
 	first.start(15)
-	c.followingSource()
+	leader := c.followingSource()
 	source.await(traces, "moving:true async 0")
 
 	source.sql("CREATE SUBSCRIPTION orders CONNECTION 'host=" + source.ip + " port=1' PUBLICATION orders WITH (connect = false, slot_name = 'orders')")
 	source.sql("ALTER SUBSCRIPTION orders ENABLE")
 
-	// Nobody waits for the last row to arrive.
+	c.awaitRemedy(leader, "Make it read-only: ALTER SYSTEM")
+	source.makeReadOnly()
+	c.awaitRemedy(leader, `writes. Stop the clients that have sessions there, even idle ones: role "postgres" in database "app"`)
+
+	// The idle session writes after all, and nobody waits for its last row to arrive.
+	source.sql("SET default_transaction_read_only = off")
 	source.sql("CREATE TABLE bulk AS SELECT generate_series(1, 200000)")
 	c.write(source.conn)
+	source.disconnect()
 	primary := c.promoted(consensus.CausePromoted)
+	source.connect("app")
 	c.write(primary.app())
 	c.awaitRows()
 	source.await(traces, "0")

@@ -367,6 +367,8 @@ func TestStandbyClusterWithWALVolumes(t *testing.T) {
 	c.start()
 	c.followingSource()
 	c.write(source.conn)
+	source.makeReadOnly()
+	source.disconnect()
 	c.write(c.promoted(consensus.CausePromoted).app())
 	c.awaitRows()
 	c.awaitWALOnVolumes()

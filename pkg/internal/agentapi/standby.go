@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 )
@@ -63,11 +64,15 @@ type StandbyReport struct {
 	Problem  *consensus.Problem `json:"problem,omitempty"`
 	// Promotion is set while a promotion waits for proof that nothing would be lost.
 	Promotion consensus.PromotionWait `json:"promotion,omitzero"`
+	// Remedy says what has to be done at the source to end consensus.BlockerSourceWritable.
+	Remedy string `json:"remedy,omitempty"`
 }
 
 // DescribeBlocker puts into words why a promotion has no proof.
-func DescribeBlocker(blocker consensus.PromotionBlocker) string {
-	switch blocker {
+func (r StandbyReport) DescribeBlocker() string {
+	switch r.Promotion.Blocker {
+	case consensus.BlockerSourceWritable:
+		return strings.TrimSuffix("the source may still take writes. "+r.Remedy, ". ")
 	case consensus.BlockerReplaying:
 		return "the source has WAL that is not here yet"
 	case consensus.BlockerSourceSilent:
@@ -79,7 +84,7 @@ func DescribeBlocker(blocker consensus.PromotionBlocker) string {
 	case consensus.BlockerArchiveStale:
 		return "the archive ends before spec.standby was removed, and its cluster may have later commits"
 	}
-	return string(blocker)
+	return string(r.Promotion.Blocker)
 }
 
 // Lag is how far a standby cluster is behind its source.

@@ -29,6 +29,8 @@ type Source struct {
 	At Time
 	// InRecovery is set on a server that is a standby itself, and so may lack commits of its own primary.
 	InRecovery bool
+	// Writable is set on a server unless it has just been seen to have no clients, and to make new ones read-only.
+	Writable bool
 	// Gone is set if an archive lacks the WAL that comes next, and has a later backup.
 	Gone bool
 }
@@ -49,7 +51,9 @@ type standbyCluster struct {
 	// sourceEnd is where the source's WAL was last seen to end, and sourceIdleSince the first Source.At with that end.
 	sourceEnd       Position
 	sourceIdleSince Time
-	promotion       promotion
+	// sourceWritableAt is the last Source.At at which the source was writable.
+	sourceWritableAt Time
+	promotion        promotion
 }
 
 func (c *standbyCluster) resetTerm() { *c = standbyCluster{core: c.core, replica: c.replica} }
@@ -60,6 +64,9 @@ func (c *standbyCluster) observe(v *View) {
 	upstream := v.Source.History
 	if upstream != nil && upstream.End() != c.sourceEnd {
 		c.sourceEnd, c.sourceIdleSince = upstream.End(), v.Source.At
+	}
+	if v.Source.Writable {
+		c.sourceWritableAt = v.Source.At
 	}
 	if !c.leads() {
 		upstream = nil

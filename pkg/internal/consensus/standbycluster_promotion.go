@@ -9,8 +9,9 @@ import (
 )
 
 // A standby cluster cannot fence its source. So a promotion goes ahead only with proof that nothing is lost: since the
-// request, the source has been seen to write no more, and to have no WAL that the leader lacks. Or it has been shut down,
-// and its last WAL record is also the leader's. Without that proof, a person has to accept the loss.
+// request, the source has been seen to be read-only, to have no clients, to write no more, and to have no WAL that the
+// leader lacks. Or it has been shut down, and its last WAL record is also the leader's. Without that proof, a person has
+// to accept the loss.
 
 const (
 	// sourceIdlePeriod is how long the source must have written no WAL.
@@ -34,6 +35,8 @@ const (
 	BlockerSourceSilent PromotionBlocker = "SourceSilent"
 	// BlockerSourceWrites is a source that still writes WAL.
 	BlockerSourceWrites PromotionBlocker = "SourceWrites"
+	// BlockerSourceWritable is a source that has clients, or would let a new one write.
+	BlockerSourceWritable PromotionBlocker = "SourceWritable"
 	// BlockerSourceNotPrimary is a source that is a standby, a former primary, or restored to an earlier point.
 	BlockerSourceNotPrimary PromotionBlocker = "SourceNotPrimary"
 	// BlockerArchiveStale is an archive that has nothing from after the promotion was asked for.
@@ -98,6 +101,8 @@ func (c *standbyCluster) promotionBlocker(v *View) PromotionBlocker {
 	beyond := func(p Position) bool { return p.Timeline > end.Timeline || !source.Archive && p.Compare(end) > 0 }
 	ahead := beyond(own) || slices.ContainsFunc(v.Peers, func(p Peer) bool { return v.hears(&p) && beyond(p.History.End()) })
 	idle := source.At-c.sourceIdleSince >= sourceIdlePeriod
+	// An asynchronous commit of the last client shows in the source's position only once that has been flushed.
+	flushed := c.sourceWritableAt == 0 || source.At-c.sourceWritableAt >= sourceIdlePeriod
 	switch {
 	case stopped && ahead:
 		return BlockerSourceNotPrimary
@@ -109,9 +114,11 @@ func (c *standbyCluster) promotionBlocker(v *View) PromotionBlocker {
 		return BlockerSourceNotPrimary
 	case own.LSN < c.promotion.goal, idle && (own.LSN < end.LSN || source.History.DivergesFrom(own)):
 		return BlockerReplaying //rule:promotion-needs-all-wal
+	case source.Writable:
+		return BlockerSourceWritable
 	case source.Archive && source.At < c.promotion.askedAt:
 		return BlockerArchiveStale
-	case !idle || source.At < c.promotion.askedAt:
+	case !idle || !flushed || source.At < c.promotion.askedAt:
 		return BlockerSourceWrites //rule:promotion-needs-idle-source
 	}
 	return ""

@@ -80,6 +80,18 @@ func TestPromotionWithProof(t *testing.T) {
 			t.Errorf("after %v it opens %+v", s.Now-asked, got)
 		}
 	})
+	t.Run("lets the last client's asynchronous commit be flushed", func(t *testing.T) {
+		s := newPromotionFixture()
+		s.Source.Writable = true
+		if s.detaches() {
+			t.Fatal("it leaves a source that has clients")
+		}
+		s.Source.Writable = false
+		left := s.Source.At
+		if got := s.opens(t); got.Cause != CausePromoted || s.Now-left < sourceIdlePeriod {
+			t.Errorf("after %v it opens %+v", s.Now-left, got)
+		}
+	})
 	t.Run("does not believe in a shutdown before it has asked the source", func(t *testing.T) {
 		s := newPromotionFixture()
 		s.Source.History, s.Source.StoppedAt, s.Source.Settled = nil, promotionPoint, false
@@ -115,6 +127,7 @@ func TestPromotionWithoutProofWaitsUntilTheLossIsAccepted(t *testing.T) {
 				s.Source.History, s.Source.At = s.Server.History, s.Now
 			}
 		}, BlockerSourceWrites},
+		"an idle source that has clients": {func(s *promotionFixture) { s.Source.Writable = true }, BlockerSourceWritable},
 		"a shutdown that has not arrived": {func(s *promotionFixture) {
 			s.Source.History, s.Source.StoppedAt = nil, Position{Timeline: 7, LSN: 101}
 		}, BlockerSourceSilent},

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 var errTablesChanged = errors.New("its tables changed while their publication was created")
@@ -204,6 +205,11 @@ func (s *session) dropSlots(ctx context.Context, prefix string) error {
 
 func (s *session) dropPublications(ctx context.Context, prefix string) error {
 	return s.execGenerated(ctx, `SELECT format('DROP PUBLICATION %I', pubname) FROM pg_publication WHERE starts_with(pubname, $1)`, prefix)
+}
+
+// Writers finds how the imported databases may still take a write at the source.
+func (im Import) Writers(ctx context.Context, state State) (postgres.Writers, error) {
+	return im.DB.DatabaseWriters(ctx, im.Source, state.Names())
 }
 
 // Watch has a session on each server, for questions that are asked often. It is for one goroutine.

@@ -17,8 +17,8 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/system"
 )
 
-// Remote is a server outside the cluster. This package uses only the replication protocol with it, which needs no
-// privilege on any database.
+// Remote is a server outside the cluster. Following it takes only the replication protocol, which needs no privilege
+// on any database.
 type Remote struct {
 	Host string
 	Port int

@@ -1,7 +1,8 @@
 // Package cutover ends a move: it makes a standby cluster or an import the database that takes the writes.
 //
-// Two rules keep acknowledged commits safe. The cluster's agents promote it only with proof that everything has arrived.
-// And the old Services lead to it only after that, so until then the source can simply go on.
+// Two rules keep acknowledged commits safe. The cluster's agents promote it only with proof that everything has arrived,
+// and that the source is down, or else read-only and without clients. And the old Services lead to it only after that,
+// so until then the source can simply go on.
 package cutover
 
 import (
@@ -21,11 +22,22 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 )
 
-const (
-	// quickly is how often something is looked at while clients wait, and slowly how often at other times.
-	quickly = 50 * time.Millisecond
-	slowly  = 500 * time.Millisecond
-)
+// Timing is how long a run waits where nothing tells it to go on.
+type Timing struct {
+	// Quickly is how often something is looked at while clients wait, and Slowly how often at other times.
+	Quickly, Slowly time.Duration
+	// Withdrawal is how long the source stays down after a promotion has been called off, in case that was too late. If
+	// the promotion happens later still, clients lose nothing, since the Services stay the source's.
+	Withdrawal time.Duration
+	// Routing is how long the nodes get to apply a change of an EndpointSlice, which they do not confirm. kube-proxy
+	// usually needs up to a second.
+	Routing time.Duration
+}
+
+// DefaultTiming suits a real Kubernetes.
+func DefaultTiming() Timing {
+	return Timing{Quickly: 50 * time.Millisecond, Slowly: 500 * time.Millisecond, Withdrawal: 3 * time.Second, Routing: 5 * time.Second}
+}
 
 // Options are what the user has chosen.
 type Options struct {
@@ -47,6 +59,7 @@ type Agent interface {
 // Cutover is one run of the command. Only one goroutine may use it.
 type Cutover struct {
 	Options
+	Timing
 	Namespace, Name string
 
 	source.Clients

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/cutover/source"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
@@ -165,7 +166,7 @@ func TestSourceThatCannotBeStoppedIsWaitedFor(t *testing.T) {
 	w := newWorld(t, plain)
 	before := w.snapshot()
 	w.with(func() { w.writing = true })
-	w.expectError(try(w.interruptAt("may still take writes")), "may still take writes", "is called off")
+	w.expectError(try(w.interruptAt("may still take writes")), "may still take writes. Stop role web", "is called off", "ALTER SYSTEM RESET")
 	w.expectSourceBack(before)
 
 	c := w.cutover(usual, nil)
@@ -298,6 +299,63 @@ func TestSourceThatIsStartedAfterTheTakeOverIsReported(t *testing.T) {
 	}
 	w.expectError(try(t.Context(), c), "may have taken writes")
 	w.expectError(try(t.Context(), w.cutover(usual, nil)), "blocked: ", "--accept-data-loss")
+}
+
+func TestSourceThatIsStartedAfterTheEndFailsTheNextRun(t *testing.T) {
+	w := newWorld(t, source.CloudNativePG)
+	w.run(usual)
+	w.with(func() {
+		w.kind = plain // its pod outlasts its resource
+		if err := w.client("Cluster").Delete(t.Context(), "shop", metav1.DeleteOptions{}); err != nil {
+			t.Fatal(err)
+		}
+		w.setRunning(oldPrimary, true)
+	})
+	w.expectError(try(t.Context(), w.cutover(usual, nil)), "blocked: ", "has been started since")
+}
+
+func TestArchiveCannotShowThatTheSourceHasNoClients(t *testing.T) {
+	w := newWorld(t, plain)
+	o := w.plan(usual).observed
+	o.cluster.Spec.Standby = &v1alpha1.Standby{Archive: &v1alpha1.ArchiveSource{Cluster: "shop"}}
+	if said := strings.Join(makePlan(o, usual).Blockers, " "); !strings.Contains(said, "still has clients") {
+		t.Errorf("it is blocked by: %s", said)
+	}
+	if blockers := makePlan(o, Options{AcceptDataLoss: true}).Blockers; len(blockers) > 0 {
+		t.Errorf("with the loss accepted, it is blocked by %q", blockers)
+	}
+}
+
+func TestSourceIsMadeReadOnlyAndWritableAgain(t *testing.T) {
+	for kind, statement := range map[source.Kind]string{plain: "ALTER SYSTEM", imported: "ALTER DATABASE ..."} {
+		w := newWorld(t, kind)
+		if steps := strings.Join(w.plan(usual).Steps, " "); !strings.Contains(steps, statement+" SET default_transaction_read_only = on") {
+			t.Errorf("the plan is: %s", steps)
+		}
+		w.run(usual)
+		if left := afterRevert(w.plan(goingBack).observed); !strings.Contains(left[0], statement+" RESET default_transaction_read_only") {
+			t.Errorf("after going back, it says: %q", left)
+		}
+	}
+}
+
+func TestToolThatAppliesTheSourceIsWarnedOf(t *testing.T) {
+	for kind, resource := range map[source.Kind]string{
+		source.CloudNativePG: "Cluster", source.Zalando: "postgresql", source.Crunchy: "PostgresCluster",
+	} {
+		w := newWorld(t, kind)
+		for _, step := range []struct{ tool, metadata string }{
+			{"", "{}"},
+			{"Argo CD", "{annotations: {argocd.argoproj.io/tracking-id: shop}}"},
+			{"Flux", "{labels: {kustomize.toolkit.fluxcd.io/name: apps}}"},
+		} {
+			w.patch(resource, "shop", "metadata: "+step.metadata)
+			said := strings.Join(w.plan(usual).Warnings, " ")
+			if strings.Contains(said, step.tool+" applies the "+string(kind)+" cluster") != (step.tool != "") {
+				t.Errorf("with %s it warns: %s", step.metadata, said)
+			}
+		}
+	}
 }
 
 func TestWayBackWaitsForTheSourcesPrimary(t *testing.T) {

@@ -64,6 +64,8 @@ const (
 	systemID                                   = "7001"
 	// checkpointBytes is the length of a checkpoint record.
 	checkpointBytes = 120
+	// tick is how often the world moves, and stands for each of a run's waits.
+	tick = 30 * time.Millisecond
 	// plain and imported are kinds of source that cannot be stopped.
 	plain, imported source.Kind = "plain", "import"
 )
@@ -123,7 +125,7 @@ func newWorld(t *testing.T, kind source.Kind, spec ...string) *world {
 	playing.Go(func() {
 		for ctx.Err() == nil {
 			w.with(w.step)
-			time.Sleep(30 * time.Millisecond)
+			time.Sleep(tick)
 		}
 	})
 	t.Cleanup(func() { stop(); playing.Wait() })
@@ -349,7 +351,9 @@ func (w *world) playPromotion(cluster *v1alpha1.PGCluster) {
 		w.Errorf("the source is said to have stopped at %s. It ends at %d, %d is replayed, and these run: %v", stoppedAt, w.end, w.replayed, w.running)
 	}
 	if !claimed && (w.writing || w.kind != plain && w.kind != imported) {
-		w.publish(agentapi.Report{Standby: agentapi.StandbyReport{Promotion: consensus.PromotionWait{Blocker: consensus.BlockerSourceWrites}}})
+		w.publish(agentapi.Report{Standby: agentapi.StandbyReport{
+			Promotion: consensus.PromotionWait{Blocker: consensus.BlockerSourceWritable}, Remedy: "Stop role web",
+		}})
 		return
 	}
 	w.left = true
@@ -435,8 +439,11 @@ func (w *world) cutover(options Options, beforeChange func()) *Cutover {
 		return w.exec(ctx, server, argv...)
 	}
 	return &Cutover{
-		Options: options, Namespace: w.namespace, Name: newName,
-		Clients:  source.Clients{Core: clients.Core, Metadata: clients.Metadata, Dynamic: must(dynamic.NewForConfig(config)), Exec: exec},
+		Options: options, Timing: Timing{Quickly: tick, Slowly: tick, Withdrawal: tick, Routing: tick},
+		Namespace: w.namespace, Name: newName,
+		Clients: source.Clients{
+			Core: clients.Core, Metadata: clients.Metadata, Dynamic: must(dynamic.NewForConfig(config)), Exec: exec, PollInterval: tick,
+		},
 		Clusters: clients.Howdah.HowdahV1alpha1().PGClusters(w.namespace), Leases: clients.Coordination.Leases(w.namespace),
 		Operator: func(context.Context) inspect.OperatorState { return inspect.OperatorRunning },
 		Dial:     func(context.Context, string) (Agent, error) { return w, nil },

@@ -15,6 +15,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/cutover/source"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 // Leftovers says what is left to do after a plan has been carried out, in order.
@@ -59,7 +60,7 @@ func afterCutover(o *observed, secrets []string) []string {
 	}
 	steps := []string{git}
 	if o.source == nil {
-		steps = append(steps, "Keep all clients away from the source, or stop it. Nothing else keeps it from taking writes.")
+		steps = append(steps, "Stop the source, or close it to clients. One that connects anew can override a read-only default.")
 	}
 	if left := staying(o); len(left) > 0 || len(c.Spec.Expose.Aliases) == 0 {
 		clients := "the clients"
@@ -149,10 +150,22 @@ func deletionStep(old *source.Cluster, kept, gone []string) string {
 	return strings.Join(lines, "\n")
 }
 
+// writableStep undoes what the user has done at a source that was not shut down.
+func writableStep(o *observed) string {
+	undo := "ALTER SYSTEM RESET " + postgres.ReadOnlyParameter + ", and reload"
+	if isImport(o.cluster) {
+		undo = "ALTER DATABASE ... RESET " + postgres.ReadOnlyParameter + " from another database, before its clients connect"
+	}
+	return "If you have made the source read-only, run " + undo + "."
+}
+
 // afterRevert takes what was observed before the revert.
 func afterRevert(o *observed) (steps []string) {
+	if o.source == nil {
+		steps = append(steps, writableStep(o))
+	}
 	if !o.hasLeft() {
-		return nil
+		return steps
 	}
 	name := o.cluster.Name
 	if server := cmp.Or(standbyOf(o), &v1alpha1.Standby{}).Server; server != nil && server.SlotName != "" && o.source != nil {

@@ -1,6 +1,7 @@
 package cutover
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/cutover/source"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/inspect"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 // Plan is what a run would do.
@@ -46,7 +48,9 @@ func makePlan(o *observed, options Options) *Plan {
 		p.block("An earlier run did not end. Run this command with --revert.")
 	case phase == complete:
 		p.Title = "The cutover of " + name + " is complete"
-		if o.notDown != nil && !o.sourceGone {
+		if errors.Is(o.notDown, errStarted) {
+			p.lose(options, fmt.Sprintf("The source may have taken writes, which %s will never see: %v.", o.cluster.Name, o.notDown))
+		} else if o.notDown != nil && !o.sourceGone {
 			p.warn("The source may take writes again, which %s will never see: %v.", o.cluster.Name, o.notDown)
 		}
 	case o.hasLeft():
@@ -56,6 +60,10 @@ func makePlan(o *observed, options Options) *Plan {
 		p.Title = "Cutover from " + sourceName(o) + " to " + name
 		if p.Blockers = append(clusterBlockers(o), p.Blockers...); len(p.Blockers) == 0 {
 			p.Warnings, p.Steps = warnings(o), slices.Concat(promotionSteps(o, options), switchSteps(o))
+			if followsArchive(o) {
+				p.lose(options, "An archive does not show whether its cluster still has clients, and what they commit later is lost. "+
+					"Follow that cluster with spec.standby.server instead, or make sure that it has none.")
+			}
 		}
 	default:
 		p.Title = "Resuming the cutover from " + sourceName(o) + " to " + name
@@ -87,6 +95,11 @@ func standbyOf(o *observed) *v1alpha1.Standby {
 		return o.progress.Standby
 	}
 	return o.cluster.Spec.Standby
+}
+
+func followsArchive(o *observed) bool {
+	standby := standbyOf(o)
+	return standby != nil && standby.Archive != nil
 }
 
 func sourceName(o *observed) string {
@@ -166,14 +179,19 @@ func promotionSteps(o *observed, options Options) []string {
 	case isImport(o.cluster):
 		return []string{
 			"Set spec.bootstrap.import.follow to false.",
-			"Wait until the source takes no writes. You must stop its clients.",
+			"Wait until you have stopped the source's clients, and have run this for each imported database:\n" +
+				"  ALTER DATABASE ... SET " + postgres.ReadOnlyParameter + " = on;",
 			"Apply the last changes, copy the sequences, compare the tables, and drop the slots at the source.",
 		}
 	case o.source == nil:
+		wait := "Wait until you have stopped the source's clients, and have made it read-only:\n" +
+			"  ALTER SYSTEM SET " + postgres.ReadOnlyParameter + " = on;\n  SELECT pg_reload_conf();"
+		if followsArchive(o) {
+			wait = "Wait until the source's archive shows no more writes. You must stop its clients."
+		}
 		return []string{
-			"Remove spec.standby.",
-			"Wait until the source has written no WAL for 10 seconds. You must stop its clients.",
-			"Promote " + name + " once all of that WAL has arrived.",
+			"Remove spec.standby.", wait,
+			"Promote " + name + " once the source has written no WAL for 10 seconds, and all of its WAL has arrived.",
 		}
 	}
 	steps := []string{

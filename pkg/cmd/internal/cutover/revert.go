@@ -15,10 +15,6 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 )
 
-// withdrawalTime is how long the source stays down after a promotion has been called off, in case that was too late. If
-// the promotion happens later still, clients lose nothing, since the Services stay the source's.
-const withdrawalTime = 3 * time.Second
-
 var errTooLate = errors.New("the cluster has left its source meanwhile")
 
 func (c *Cutover) revert(ctx context.Context, o *observed) error {
@@ -46,8 +42,8 @@ func (c *Cutover) resumeIfCalledOff(ctx context.Context) error {
 		return err
 	}
 	stored, err := progressOf(cluster)
-	calledOff := follows(cluster) && (stored.Phase == notBegun || stored.Phase == reverting)
-	if err != nil || !calledOff || c.progress.Source == nil {
+	undone := follows(cluster) && (stored.Phase == notBegun || stored.Phase == reverting)
+	if err != nil || !undone || c.progress.Source == nil {
 		return err
 	}
 	return c.Manager(c.progress.Source).Resume(ctx)
@@ -81,7 +77,7 @@ func (c *Cutover) callOff(ctx context.Context) error {
 		return errEdit
 	}
 	asked := before.Phase == promoting || before.Phase == reverting
-	if asked && c.leavesWithin(ctx, withdrawalTime) {
+	if asked && c.leavesWithin(ctx, c.Withdrawal) {
 		return errTooLate
 	}
 	if errEdit != nil {
@@ -91,7 +87,7 @@ func (c *Cutover) callOff(ctx context.Context) error {
 		return err
 	}
 	if asked {
-		if err := source.Await(ctx, slowly, c.checkFollowsAgain); err != nil {
+		if err := source.Await(ctx, c.Slowly, c.checkFollowsAgain); err != nil {
 			return err
 		}
 	}
@@ -123,16 +119,17 @@ func (c *Cutover) checkFollowsAgain(ctx context.Context) (final bool, _ error) {
 	return true, nil
 }
 
+// leavesWithin looks once more after the limit, however slow the API server is.
 func (c *Cutover) leavesWithin(ctx context.Context, limit time.Duration) bool {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	return nil == await(ctx, quickly, func(ctx context.Context) error {
+	end := time.Now().Add(limit)
+	return nil == source.Await(ctx, c.Quickly, func(ctx context.Context) (final bool, _ error) {
+		final = time.Now().After(end)
 		cluster, errCluster := c.cluster(ctx)
 		record, errRecord := c.record(ctx)
 		if err := errors.Join(errCluster, errRecord); err != nil || hasLeft(cluster, record) {
-			return err
+			return final, err
 		}
-		return errors.New("it still follows")
+		return final, errors.New("it still follows")
 	})
 }
 
@@ -145,7 +142,7 @@ func (c *Cutover) goBack(ctx context.Context, o *observed) error {
 	}
 	c.Say("Hibernating " + c.Name + ".")
 	members := metav1.ListOptions{LabelSelector: labels.Set(naming.MemberSelector(c.Name)).String()}
-	err := await(ctx, slowly, func(ctx context.Context) error {
+	err := await(ctx, c.Slowly, func(ctx context.Context) error {
 		pods, err := c.Core.Pods(c.Namespace).List(ctx, members)
 		if err == nil && len(pods.Items) > 0 {
 			return fmt.Errorf("pod %s is still there", pods.Items[0].Name)

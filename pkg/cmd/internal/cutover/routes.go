@@ -16,26 +16,22 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 )
 
-// routingTime is how long the nodes get to apply a change of an EndpointSlice, which they do not confirm. kube-proxy
-// usually needs up to a second.
-const routingTime = 5 * time.Second
-
 // awaitRoutes is for a source that still runs. A client that is started as soon as the Services have their selectors
-// would reach the source through the nodes' old rules, and commit there.
+// would reach the source through the nodes' old rules, where it cannot write.
 func (c *Cutover) awaitRoutes(ctx context.Context, aliases []v1alpha1.ServiceAlias) error {
 	if len(aliases) == 0 {
 		return nil
 	}
 	c.Say("Giving the nodes time to route the Services here. Do not start the clients yet.")
 	for _, alias := range aliases {
-		if err := await(ctx, slowly, func(ctx context.Context) error { return c.checkEndpoints(ctx, alias.Name) }); err != nil {
+		if err := await(ctx, c.Slowly, func(ctx context.Context) error { return c.checkEndpoints(ctx, alias.Name) }); err != nil {
 			return err
 		}
 	}
 	select {
 	case <-ctx.Done():
 		return errors.New("the nodes may not route the Services here yet")
-	case <-time.After(routingTime):
+	case <-time.After(c.Routing):
 		return nil
 	}
 }

@@ -43,7 +43,7 @@ func (c *Cutover) Run(ctx context.Context, plan *Plan) error {
 	if failure != nil {
 		switch err := c.callOff(ctx); {
 		case err == nil:
-			return fmt.Errorf("%w. The cutover is called off: %s follows its source as before", failure, c.Name)
+			return calledOff(failure, o)
 		case !errors.Is(err, errTooLate):
 			return fmt.Errorf("%w. Calling the cutover off has failed too: %w. Run this command again, or with --revert", failure, err)
 		}
@@ -52,6 +52,14 @@ func (c *Cutover) Run(ctx context.Context, plan *Plan) error {
 		return fmt.Errorf("%s has left its source, but: %w. Run this command again", c.Name, err)
 	}
 	return nil
+}
+
+func calledOff(failure error, o *observed) error {
+	err := fmt.Errorf("%w. The cutover is called off: %s follows its source as before", failure, o.cluster.Name)
+	if o.source == nil {
+		return fmt.Errorf("%w. %s", err, strings.TrimSuffix(writableStep(o), "."))
+	}
+	return err
 }
 
 // promote returns once the cluster has left its source. stopped is when this run began to shut that down, if it did.
@@ -66,7 +74,7 @@ func (c *Cutover) promote(ctx context.Context, o *observed) (stopped time.Time, 
 		}
 	}
 	if c.progress.Source == nil {
-		return stopped, c.awaitPromotion(ctx, quickly*4)
+		return stopped, c.awaitPromotion(ctx, c.Quickly*4)
 	}
 	if c.progress.Phase == pausing {
 		if err := c.prepareShutdown(ctx); err != nil {
@@ -85,7 +93,7 @@ func (c *Cutover) promote(ctx context.Context, o *observed) (stopped time.Time, 
 	} else if o.notDown != nil && !o.sourceGone {
 		return stopped, fmt.Errorf("the source has not stayed down: %w", o.notDown)
 	}
-	return stopped, c.awaitPromotion(ctx, quickly)
+	return stopped, c.awaitPromotion(ctx, c.Quickly)
 }
 
 // awaitPromotion also says what the promotion waits for, each time that changes.
@@ -128,7 +136,7 @@ func (c *Cutover) describeWait(ctx context.Context, cluster *v1alpha1.PGCluster,
 	// A source that has been shut down is silent until the leader has asked it once more, which is no news.
 	report, err := c.report(ctx, record.Primary.Member)
 	if wait := report.Standby.Promotion; err == nil && wait.Blocker != "" && (c.progress.Source == nil || wait.Overdue) {
-		return "Waiting, since " + agentapi.DescribeBlocker(wait.Blocker)
+		return "Waiting, since " + report.Standby.DescribeBlocker()
 	}
 	return ""
 }
@@ -160,7 +168,7 @@ func (c *Cutover) switchClients(ctx context.Context, o *observed, stopped time.T
 	var group errgroup.Group
 	for _, alias := range o.cluster.Spec.Expose.Aliases {
 		group.Go(func() error {
-			return await(ctx, quickly, func(ctx context.Context) error {
+			return await(ctx, c.Quickly, func(ctx context.Context) error {
 				if err := c.takeOver(ctx, alias.Name); err != nil {
 					return err
 				}
@@ -183,7 +191,7 @@ func (c *Cutover) switchClients(ctx context.Context, o *observed, stopped time.T
 	if err := c.restartOldPoolers(ctx, o); err != nil {
 		return err
 	}
-	if err := await(ctx, quickly, c.checkWritable); err != nil {
+	if err := await(ctx, c.Quickly, c.checkWritable); err != nil {
 		return err
 	}
 	if stopped.IsZero() {
@@ -210,7 +218,7 @@ func (c *Cutover) checkNoLaterWrites(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, sourceCheckTimeout)
 	defer cancel()
-	err := source.Await(ctx, slowly, func(ctx context.Context) (final bool, _ error) {
+	err := source.Await(ctx, c.Slowly, func(ctx context.Context) (final bool, _ error) {
 		gone, err := c.checkStillDown(ctx, c.progress)
 		if gone {
 			return true, nil
@@ -225,7 +233,7 @@ func (c *Cutover) checkNoLaterWrites(ctx context.Context) error {
 
 // advanceUntilStored rides out a failure of the API server.
 func (c *Cutover) advanceUntilStored(ctx context.Context, next progress, edit change) error {
-	return source.Await(ctx, slowly, func(ctx context.Context) (bool, error) {
+	return source.Await(ctx, c.Slowly, func(ctx context.Context) (bool, error) {
 		err := c.advance(ctx, next, edit)
 		return errors.Is(err, errOtherRun), err
 	})

@@ -37,7 +37,7 @@ func (c *Cutover) prepareShutdown(ctx context.Context) error {
 	if err := c.checkpointBoth(ctx); err != nil {
 		return err
 	}
-	if err := await(ctx, slowly, func(ctx context.Context) error { return c.checkLag(ctx, maxLag) }); err != nil {
+	if err := await(ctx, c.Slowly, func(ctx context.Context) error { return c.checkLag(ctx, maxLag) }); err != nil {
 		return err
 	}
 	record, err := c.record(ctx)
@@ -72,7 +72,7 @@ func (c *Cutover) checkpointBoth(ctx context.Context) error {
 	}
 	// A standby writes its buffers only once it has replayed a new checkpoint.
 	made := time.Now()
-	if err := await(ctx, slowly, func(ctx context.Context) error { return c.checkLag(ctx, time.Since(made)) }); err != nil {
+	if err := await(ctx, c.Slowly, func(ctx context.Context) error { return c.checkLag(ctx, time.Since(made)) }); err != nil {
 		return err
 	}
 	record, err := c.record(ctx)
@@ -129,7 +129,7 @@ func (c *Cutover) shutDownSource(ctx context.Context, cluster *v1alpha1.PGCluste
 	// An earlier run may have stopped it already, so an error counts only if it does not turn out to be down.
 	errStop := manager.Stop(ctx)
 	next, end := c.progress.in(promoting), consensus.Position{}
-	err = await(ctx, quickly, func(ctx context.Context) error {
+	err = await(ctx, c.Quickly, func(ctx context.Context) error {
 		status, err := agent.Status(ctx)
 		if err != nil {
 			return err

@@ -32,6 +32,8 @@ type observed struct {
 	// sourceFacts and ownFacts are what the source's primary and the cluster's leader say, before a cutover begins.
 	sourceFacts, ownFacts source.Facts
 	unlogged              []postgres.Unlogged
+	// sourceResource is its operator's resource, if it has one, before a cutover begins.
+	sourceResource metav1.Object
 	// sourceGone is set if a source that was shut down has been deleted. Otherwise notDown says if it has not stayed down.
 	sourceGone bool
 	notDown    error
@@ -113,6 +115,8 @@ func (c *Cutover) checkBeginning(ctx context.Context, o *observed) {
 		o.check(c.checkAgent(ctx, leader.Pod))
 		_, err := c.Control(ctx, o.source.Primary)
 		o.check(err)
+		o.sourceResource, err = c.Manager(o.source).Resource(ctx)
+		o.check(err)
 	}
 }
 
@@ -141,12 +145,10 @@ var errStarted = errors.New("its primary has been started since the shutdown")
 // checkStillDown fails unless the source has written nothing since its shutdown, and will not.
 func (c *Cutover) checkStillDown(ctx context.Context, p progress) (gone bool, _ error) {
 	errPause := c.Manager(p.Source).CheckStaysDown(ctx)
-	if apierrors.IsNotFound(errPause) {
-		return true, errPause
-	}
+	// A pod can outlast the object that held the pause, and is then started again.
 	control, err := c.Control(ctx, p.Source.Primary)
 	if err == nil && (!isShutDown(control) || consensus.LSN(control.Checkpoint) != p.Checkpoint) {
 		return false, errStarted
 	}
-	return false, cmp.Or(errPause, err)
+	return apierrors.IsNotFound(errPause), cmp.Or(errPause, err)
 }

@@ -21,10 +21,6 @@ func warnings(o *observed) []string {
 }
 
 func dataWarnings(o *observed) (all []string) {
-	if o.source == nil {
-		all = append(all, "This command cannot stop the source. Stop all its clients, and keep them from it afterwards: "+
-			"one that writes seldom goes unnoticed, and what it writes later is lost.")
-	}
 	for _, warning := range importOf(o.cluster).Warnings {
 		all = append(all, sentence(warning))
 	}
@@ -145,6 +141,12 @@ func toolOf(object metav1.Object) string {
 func toolWarnings(o *observed) (all []string) {
 	if tool := toolOf(o.cluster); tool != "" && tool != "Helm" {
 		all = append(all, fmt.Sprintf("%s applies %s. Suspend that first, or it may call the cutover off.", tool, o.cluster.Name))
+	}
+	if o.sourceResource != nil {
+		if tool := toolOf(o.sourceResource); tool != "" && tool != "Helm" {
+			all = append(all, fmt.Sprintf("%s applies %s, and may end its pause, which starts it again. "+
+				"Suspend that until you have deleted the old cluster.", tool, o.source))
+		}
 	}
 	for _, service := range heldServices(o.cluster, o.services) {
 		if operator := source.Reclaimer(&service); operator != "" && o.source == nil {

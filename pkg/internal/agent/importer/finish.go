@@ -38,6 +38,21 @@ type mismatch struct {
 	at      time.Time
 }
 
+// isClosed reports whether the source has no clients and makes new ones read-only. If not, it says what that takes.
+func (f *follower) isClosed(ctx context.Context) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, catalogTimeout) // it connects to each database
+	defer cancel()
+	writers, err := f.job.Writers(ctx, f.state)
+	if err != nil {
+		return false, err
+	}
+	remedy := writers.Remedy()
+	if remedy != "" {
+		f.say(awaitingQuiet+". "+remedy, nil)
+	}
+	return remedy == "", nil
+}
+
 // awaitStandstill returns nil, and reports why, if there is none.
 func (f *follower) awaitStandstill(ctx context.Context) (standstill, error) {
 	ctx, cancel := context.WithTimeout(ctx, catchUpTimeout+pollTimeout)
@@ -78,9 +93,12 @@ func (f *follower) stillStands(ctx context.Context, first standstill, until time
 	return slices.Equal(now, first), err
 }
 
-// tryToEnd returns a summary if it has proved that this cluster holds all that the source does. All of the proof lies
-// between two equal standstills, so no snapshot is needed.
+// tryToEnd returns a summary if it has proved that this cluster holds all that the source does, and that no client is
+// left to write there. All of the proof lies between two equal standstills, so no snapshot is needed.
 func (f *follower) tryToEnd(ctx context.Context) (summary string, _ error) {
+	if closed, err := f.isClosed(ctx); !closed {
+		return "", err
+	}
 	if last := f.report.Get(); last == nil || last.Phase != agentapi.ImportFinishing {
 		f.say(awaitingQuiet, nil)
 	}
@@ -122,6 +140,10 @@ func (f *follower) tryToEnd(ctx context.Context) (summary string, _ error) {
 	} else if len(f.changes) > 0 {
 		f.say("", f.problem())
 		return "", nil
+	}
+	// A client that has come since could write later. One that has come and gone shows in the standstill.
+	if closed, err := f.isClosed(ctx); !closed {
+		return "", err
 	}
 	if stands, err := f.stillStands(ctx, first, time.Now()); !stands {
 		return "", err

@@ -90,7 +90,8 @@ func (f *Follower) Observe(ctx context.Context, saved consensus.Saved) consensus
 	return consensus.Source{
 		Promote: current.Promote, AcceptLoss: current.AcceptDataLoss, Archive: current.Archive != nil, Settled: s.polled,
 		History: s.history, InRecovery: s.inRecovery, Gone: s.walGone, StoppedAt: current.SourceStoppedAt,
-		At: max(s.at.Sub(f.started), -24*time.Hour), // the bound keeps the zero time from overflowing later sums
+		Writable: current.Server != nil && !s.closed,
+		At:       max(s.at.Sub(f.started), -24*time.Hour), // the bound keeps the zero time from overflowing later sums
 	}
 }
 
@@ -138,6 +139,7 @@ func (f *Follower) Report(member string, server consensus.Server, recopyErr erro
 		report.Problem = diag.Problemf(agentapi.ReasonSourceStalled,
 			"the source has WAL that is not replayed here. The log of %s has the cause", member)
 	}
+	report.Remedy = s.remedy
 	lag := f.lag.duration(now)
 	report.CaughtUp = report.Problem == nil && server.Mode == consensus.Standby && !f.lag.completeAt.IsZero() && lag <= limit
 	return report, &agentapi.Lag{

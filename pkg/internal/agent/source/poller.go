@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -35,6 +36,10 @@ type status struct {
 	at      time.Time
 	// inRecovery is set if the source is a server that is itself a standby.
 	inRecovery bool
+	// closed is set if the source is a server that has no clients, and makes new ones read-only. Otherwise remedy says
+	// what it takes. Both are found out only for a promotion.
+	closed bool
+	remedy string
 	// These are for an archive. walGone is set if replay can only go on from a later backup.
 	archive, historyFile string
 	walGone              bool
@@ -115,7 +120,24 @@ func (p *poller) pollServer(ctx context.Context, s *status) error {
 	conninfo, err := p.db.RemoteConninfo(remote)
 	s.settings = postgres.Settings{"primary_conninfo": conninfo, "primary_slot_name": remote.Slot, "wal_retrieve_retry_interval": "1s"}
 	s.history, s.at, s.inRecovery = wal.History(answer.History), asked, answer.InRecovery
+	s.closed, s.remedy = false, ""
+	if p.spec.Promote && !answer.InRecovery {
+		s.remedy = p.findWriters(ctx, remote)
+		s.closed = s.remedy == ""
+	}
 	return err
+}
+
+// findWriters says what has to be done before the source can be left. It is empty if nothing has.
+func (p *poller) findWriters(ctx context.Context, remote postgres.Remote) (remedy string) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	writers, err := p.db.ServerWriters(ctx, remote)
+	if err != nil {
+		return fmt.Sprintf("To list its sessions, role %q must be able to connect to its database postgres: %s",
+			remote.User, diag.Brief(postgres.CauseOf(err)))
+	}
+	return writers.Remedy()
 }
 
 func (p *poller) openArchive(ctx context.Context, s *status) error {

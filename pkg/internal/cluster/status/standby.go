@@ -57,10 +57,11 @@ func standbyProgress(s *state.State) health.Problem {
 // promotionProgress says what a promotion waits for, and how to do without it.
 func promotionProgress(s *state.State) health.Problem {
 	const awaitingProof = "The cluster is promoted once it has proof that it holds all of its source's commits"
-	var wait consensus.PromotionWait
+	var report agentapi.StandbyReport
 	if s.Primary != nil && s.InTerm(s.Primary) {
-		wait = s.Primary.Report.Standby.Promotion
+		report = s.Primary.Report.Standby
 	}
+	wait, cause := report.Promotion, health.Clip(report.DescribeBlocker(), 1024)
 	options := fmt.Sprintf("It goes on by itself once that is fixed. To call it off, put spec.standby back. To accept the loss, "+
 		"annotate the PGCluster with %s=true, or run: howdah promote %s %s --accept-data-loss -n %s",
 		naming.AnnotationAcceptDataLoss, s.Cluster.Name, s.Record.Primary.Member, s.Cluster.Namespace)
@@ -71,11 +72,9 @@ func promotionProgress(s *state.State) health.Problem {
 	case lag.Failed:
 		return health.Failure(lag.Reason, "%s. The cluster is not promoted, since it may lack commits. %s", lag.Message, options)
 	case wait.Overdue:
-		return health.Failure(v1alpha1.ReasonPromotionBlocked, "The cluster is not promoted, since it may lack commits: %s. %s",
-			agentapi.DescribeBlocker(wait.Blocker), options)
+		return health.Failure(v1alpha1.ReasonPromotionBlocked, "The cluster is not promoted, since it may lack commits: %s. %s", cause, options)
 	case wait.Blocker != "":
-		return health.Waiting(v1alpha1.ReasonPromoting, "%s. For now, %s", awaitingProof,
-			agentapi.DescribeBlocker(wait.Blocker)).WithoutDeadline()
+		return health.Waiting(v1alpha1.ReasonPromoting, "%s. For now, %s", awaitingProof, cause).WithoutDeadline()
 	}
 	return health.Waiting(v1alpha1.ReasonPromoting, "%s. An agent of Howdah v0.1.0 first needs: howdah restart", awaitingProof)
 }

@@ -14,6 +14,8 @@ type source struct {
 	directory
 	writing     bool
 	silentUntil time.Duration
+	// idleClient has a session, and could write at any time.
+	idleClient bool
 	// failsOver lets a random history move it to new timelines.
 	failsOver bool
 	// promote is set once spec.standby has been removed, and owed is all that the source had committed by then.
@@ -99,7 +101,7 @@ func (n *node) observeSource() Source {
 	}
 	seen := Source{Promote: s.promote, AcceptLoss: s.acceptLoss, StoppedAt: s.stoppedAt, Settled: true}
 	if n.reachesSource() {
-		seen.History, seen.At = s.end.history(), n.view.Now
+		seen.History, seen.At, seen.Writable = s.end.history(), n.view.Now, s.idleClient || !s.promote
 	}
 	return seen
 }
@@ -183,6 +185,16 @@ func TestStandbyCluster(t *testing.T) {
 			w.askPromotion()
 			w.source.writing = true
 			w.staysStandby(2 * time.Minute)
+		},
+		"not while an idle client could write to the source": func(w *world) {
+			w.startStandbyCluster(3)
+			w.askPromotion()
+			w.source.idleClient = true
+			w.staysStandby(2 * time.Minute)
+			w.source.end = w.source.end.next(1)
+			w.source.idleClient, w.source.owed = false, w.source.end
+			w.recovers()
+			w.termIs(2, CausePromoted)
 		},
 		"not before it has the source's last WAL": func(w *world) {
 			a := w.startStandbyCluster(3)

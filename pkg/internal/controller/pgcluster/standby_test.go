@@ -55,6 +55,9 @@ func TestStandbyStatusAndPromotion(t *testing.T) {
 	writes := consensus.PromotionWait{Blocker: consensus.BlockerSourceWrites}
 	say(agentapi.StandbyReport{CaughtUp: true, Promotion: writes})
 	f.expectStatus("Updating Promoting + +", "may still take writes")
+	writable := consensus.PromotionWait{Blocker: consensus.BlockerSourceWritable}
+	say(agentapi.StandbyReport{CaughtUp: true, Promotion: writable, Remedy: "Stop the clients"})
+	f.expectStatus("Updating Promoting + +", "may still take writes. Stop the clients")
 	writes.Overdue = true
 	say(agentapi.StandbyReport{CaughtUp: true, Promotion: writes})
 	f.expectStatus("UpdateFailed PromotionBlocked + +", "howdah.dev/accept-data-loss=true")

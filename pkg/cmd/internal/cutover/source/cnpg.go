@@ -53,6 +53,14 @@ func (m cnpg) resource() resource {
 	return m.clients.resource(cnpgClusters, m.cluster.Namespace, m.cluster.Name)
 }
 
+func (m cnpg) Resource(ctx context.Context) (metav1.Object, error) {
+	object, err := m.resource().get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return object, nil
+}
+
 // withSamePrimary reads the Cluster, and fails if its primary has changed or is about to.
 func (m cnpg) withSamePrimary(ctx context.Context) (*unstructured.Unstructured, error) {
 	object, err := m.resource().get(ctx)
@@ -144,12 +152,12 @@ func (m cnpg) startPrimary(ctx context.Context) error {
 		if err := m.resource().patch(ctx, annotations(fields{cnpgReconciliation: nil, cnpgFenced: onlyPrimary})); err != nil {
 			return err
 		}
-		if err := poll(ctx, hasPod); err != nil {
+		if err := m.clients.poll(ctx, hasPod); err != nil {
 			return err
 		}
 	}
 	if err := m.resource().patch(ctx, annotations(fields{cnpgReconciliation: cnpgDisabled, cnpgFenced: cnpgNoInstances})); err != nil {
 		return err
 	}
-	return poll(ctx, func(ctx context.Context) error { return m.clients.checkIsPrimary(ctx, primary.Server) })
+	return m.clients.poll(ctx, func(ctx context.Context) error { return m.clients.checkIsPrimary(ctx, primary.Server) })
 }

@@ -195,7 +195,7 @@ func (m patroni) Pause(ctx context.Context) error {
 	if err := m.setPause(ctx, true); err != nil {
 		return err
 	}
-	return poll(ctx, m.CheckStaysDown)
+	return m.clients.poll(ctx, m.CheckStaysDown)
 }
 
 func (m patroni) Stop(ctx context.Context) error {
@@ -243,7 +243,7 @@ func (m patroni) Resume(ctx context.Context) error {
 	if err := m.resumeOperator(ctx); err != nil {
 		return err
 	}
-	return poll(ctx, m.checkHasPrimary)
+	return m.clients.poll(ctx, m.checkHasPrimary)
 }
 
 // checkHasPrimary asks the server too, since a member's annotation can be from before the shutdown.

@@ -61,6 +61,18 @@ func (m patroni) operator() (_ resource, pause, resume fields) {
 		annotations(fields{zalandoController: noController}), annotations(fields{zalandoController: c.Controller})
 }
 
+func (m patroni) Resource(ctx context.Context) (metav1.Object, error) {
+	if m.cluster.Kind == Patroni {
+		return nil, nil
+	}
+	resource, _, _ := m.operator()
+	object, err := resource.get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return object, nil
+}
+
 func (m patroni) checkOperator(ctx context.Context) error {
 	if m.cluster.Kind == Patroni {
 		return nil
@@ -88,7 +100,7 @@ func (m patroni) pauseOperator(ctx context.Context) error {
 	if err := resource.patch(ctx, pause); err != nil || m.cluster.Kind != Crunchy {
 		return err
 	}
-	return poll(ctx, func(ctx context.Context) error {
+	return m.clients.poll(ctx, func(ctx context.Context) error {
 		object, err := resource.get(ctx)
 		if err == nil && !crunchyHasPaused(object) {
 			err = fmt.Errorf("the operator of %s has not confirmed the pause", m.cluster)

@@ -29,6 +29,8 @@ type Clients struct {
 	Dynamic  dynamic.Interface
 	// Exec runs a program in a server's container, and returns what it printed on stdout.
 	Exec func(ctx context.Context, server Server, argv ...string) (string, error)
+	// PollInterval is how often the source's manager is looked at while it does as it was told.
+	PollInterval time.Duration
 }
 
 // Kind is what runs a source.
@@ -89,6 +91,8 @@ func Reclaimer(service *corev1.Service) Kind {
 type Manager interface {
 	// Check refuses a cluster that someone else has paused, and one that the user may not change. It changes nothing.
 	Check(context.Context) error
+	// Resource reads the operator's resource, which holds the pause. It is nil for a Patroni that no operator runs.
+	Resource(context.Context) (metav1.Object, error)
 	// CheckWayBack fails if a member that lacks the last commits could become the primary after Resume. It takes the
 	// primary's facts.
 	CheckWayBack(context.Context, Facts) error
@@ -185,11 +189,11 @@ func hasLabels(object metav1.Object, want map[string]string) bool {
 	return len(want) > 0
 }
 
-// pollInterval is how often the source's manager is looked at while it does as it was told.
-const pollInterval = 200 * time.Millisecond
+// DefaultPollInterval suits a real Kubernetes.
+const DefaultPollInterval = 200 * time.Millisecond
 
-func poll(ctx context.Context, check func(context.Context) error) error {
-	return Await(ctx, pollInterval, func(ctx context.Context) (bool, error) { return false, check(ctx) })
+func (c Clients) poll(ctx context.Context, check func(context.Context) error) error {
+	return Await(ctx, c.PollInterval, func(ctx context.Context) (bool, error) { return false, check(ctx) })
 }
 
 // Await repeats check until it passes or fails for good. If ctx ends first, it returns the last error.
