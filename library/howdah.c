@@ -33,6 +33,7 @@
 #include "postmaster/postmaster.h"
 #include "replication/syncrep.h"
 #include "replication/walsender.h"
+#include "storage/pmsignal.h"
 #include "storage/proc.h"
 #include "storage/procarray.h"
 #include "tcop/tcopprot.h"
@@ -154,6 +155,8 @@ check_log_level(int *level, void **extra, GucSource source)
 /*
  * A subscription's worker starts by confirming what was applied before it. After a crash or a promotion, that may be on
  * this disk only. So its first transaction, which reads its options, waits for the quorum to have all WAL.
+ *
+ * The postmaster's death ends any wait for the quorum with no warning, and a worker would go on to confirm its commit.
  */
 static void
 on_worker_commit(XactEvent event, void *arg)
@@ -165,6 +168,8 @@ on_worker_commit(XactEvent event, void *arg)
 		waited = true;
 		SyncRepWaitForLSN(GetFlushRecPtr(NULL), false);
 	}
+	if (ProcDiePending && !PostmasterIsAliveInternal())
+		_exit(2);
 }
 
 /*

@@ -3,6 +3,7 @@ package postgres
 import (
 	"fmt"
 	"strconv"
+	"syscall"
 	"testing"
 )
 
@@ -65,6 +66,22 @@ func TestSubscriptionConfirmsOnlyWhatAQuorumHolds(t *testing.T) {
 		q.restore()
 		publisher.await(confirmed, "t")
 		q.standby.await(count, "2")
+	})
+}
+
+func TestSubscriptionConfirmsNothingWhenItsPostmasterDies(t *testing.T) {
+	eachSupportedRelease(t, func(t *testing.T, r release) {
+		publisher, q := startPublisher(t, r), startQuorum(t, r)
+		n := q.primary
+		n.subscribe(publisher, "copy_data = false")
+		publisher.await(publisher.publish(1), "t")
+
+		q.lose()
+		confirmed := publisher.publish(2)
+		n.await(waitingWorkers, "1")
+		n.server.Signal(syscall.SIGKILL)
+		publisher.await(`SELECT active FROM pg_replication_slots WHERE slot_name = 'feed'`, "f")
+		publisher.want(confirmed, "f")
 	})
 }
 
