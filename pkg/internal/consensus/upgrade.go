@@ -245,6 +245,9 @@ func (u *upgrade) watchOwnUpgrade(v *View) (action Action, busy bool) {
 	case s.Fenced && u.leads(): //rule:linked-fallback-ends-before-promotion
 		record.Fallback = nil
 		return u.updateLease(v, record), true
+	case u.saved.PromotedByHand: //rule:promotion-by-hand-ends-linked-fallback
+		record.Fallback = nil // the old system's files have been written to
+		return u.updateLease(v, record), true
 	case stuck, s.Mode == Down && u.saved.PreUpgrade.Starts >= maxUpgradedStarts:
 		action = u.rollBack(v)
 	}

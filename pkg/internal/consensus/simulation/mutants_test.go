@@ -103,6 +103,7 @@ var safetyMutants = []mutant{
 	{rule: "old-version-restored-once-recorded", mutate: replaceWith("kept.Filled")},
 	{rule: "fallback-ends-before-clients", mutate: toFalse},
 	{rule: "linked-fallback-ends-before-promotion", mutate: toFalse},
+	{rule: "promotion-by-hand-ends-linked-fallback", mutate: toFalse},
 	{rule: "link-needs-last-checkpoint", mutate: toFalse},
 	{rule: "only-rollback-standby-rolls-back", mutate: toFalse},
 	{rule: "linked-rollback-standby-does-not-follow", mutate: toFalse},

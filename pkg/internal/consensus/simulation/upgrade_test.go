@@ -180,6 +180,21 @@ func TestMajorUpgrade(t *testing.T) {
 			w.run(time.Minute)
 			w.endsOn(16)
 		},
+		"the only member is promoted by hand while it could still roll back": func(w *world) {
+			w.start(1, preferred)
+			a := w.nodes[0]
+			stallAt(a, 0, func(u UpdateLease) bool { return u.From.Record.Fallback != nil && u.To.Fallback == nil })
+			w.askUpgrade(false)
+			a.stalls()
+			a.promoteByHand()
+			w.run(second)
+			a.killContainer(second)
+			w.run(5 * time.Minute)
+			w.expect("the old version's files are given up", w.record().Fallback == nil && w.record().Major == 16)
+			a.reports(ReasonPromotedByHand)
+			w.expect("it can be forced to lead", a.force() == nil)
+			w.endsOn(16)
+		},
 		"the only member dies while it is promoted": func(w *world) {
 			w.start(1, preferred)
 			a := w.nodes[0]
