@@ -330,6 +330,37 @@ func TestImportWithoutItsSourceEndsOnlyIfTheLossIsAccepted(t *testing.T) {
 	c.awaitNothingAtSource()
 }
 
+func TestImportTakesUpACorrectedSecret(t *testing.T) {
+	c := newImporting(t, 1)
+	give := func(password string) {
+		c.setStandby(nil, agentapi.RepositoryCredentials{Server: agentapi.ServerCredentials{User: sourceUser, Password: password}})
+	}
+	changeAtSource := func(password string) {
+		c.source.sql(fmt.Sprintf(`RESET ROLE; ALTER ROLE %q PASSWORD '%s';
+			SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = '%[1]s'`, sourceUser, password))
+		c.awaitProblem(agentapi.ReasonSourceUnreachable, "password authentication failed")
+	}
+	give("wrong")
+	c.start()
+	c.awaitProblem(agentapi.ReasonSourceUnreachable, "password authentication failed")
+	give(sourcePassword)
+	c.permitSlots()
+	c.awaitCaughtUp()
+
+	t.Log("While it follows, the subscription gets the new password too")
+	changeAtSource("second")
+	c.source.sql("INSERT INTO history (account) VALUES (1)")
+	give("second")
+	admin := c.members[0].superuser()
+	eventually(t, func() error { _, err := c.try(admin, "SELECT 1 / count(*) FROM history"); return err })
+
+	t.Log("So does the attempt to drop the slots")
+	changeAtSource("third")
+	c.edit(func(i *agentapi.Import) { i.Abandon, i.MayCreateSlots = true, false })
+	give("third")
+	c.awaitNothingAtSource()
+}
+
 func TestImportThatIsAbandonedDropsItsSlots(t *testing.T) {
 	for name, duringCopy := range map[string]bool{"during the copy": true, "while following": false} {
 		t.Run(name, func(t *testing.T) {

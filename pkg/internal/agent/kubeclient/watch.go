@@ -38,7 +38,7 @@ func (c *Client) Start(ctx context.Context, store *config.Store) {
 	// The backup Secret exists only for a cluster that has a use for it.
 	go func() {
 		if store.Await(ctx, func(in config.Inputs) bool {
-			return in.Config.Backup.Repository != nil || in.Config.Backup.Restore != nil || in.Config.Standby != nil
+			return in.Config.Backup.Repository != nil || in.Config.Backup.Restore != nil || in.Config.Standby != nil || in.Config.Import != nil
 		}) {
 			watchSecret(naming.BackupSecret(c.cluster), config.ParseRepositories)
 		}

@@ -3,6 +3,7 @@ package pgcluster
 import (
 	"context"
 	"encoding/json"
+	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -44,6 +45,29 @@ func (c *Controller) syncImportFinalizer(ctx context.Context, cluster *v1alpha1.
 		return cluster, nil // no agent creates a slot without it
 	}
 	return reconcile.SetFinalizer(ctx, c.clients.Howdah.HowdahV1alpha1().PGClusters(cluster.Namespace), cluster, naming.FinalizerImport, wanted)
+}
+
+// renewImportCredentials passes a corrected Secret on while a deletion waits for the slots, when no subsystem runs.
+func renewImportCredentials(ctx context.Context, s *state.State, configMaps configMapSet, secrets secretSet,
+	userSecrets *kube.SecretWatches,
+) error {
+	name := naming.BackupSecret(s.Cluster.Name)
+	if len(state.ImportSlots(s.Cluster)) == 0 || secrets.Items[name] == nil {
+		return nil
+	}
+	last, err := lastSources(ctx, s.Cluster.Name, configMaps, secrets)
+	if err != nil || last.Import == nil {
+		return err
+	}
+	next := last
+	next.Import = new(*last.Import)
+	_ = resolveImport(ctx, s, userSecrets, &next, last) // the Secret may have been deleted with the cluster, and the last one stays in use
+	// The slots are at the last server, which must not be sent another's password.
+	if next.credentials.Server == last.credentials.Server || !reflect.DeepEqual(next.Import.Server, last.Import.Server) {
+		return nil
+	}
+	text, _ := json.Marshal(next.credentials) // strings cannot fail
+	return secrets.Owned().Apply(ctx, &corev1.Secret{ObjectMeta: named(name), Data: map[string][]byte{naming.KeyRepositories: text}})
 }
 
 // abandonImport tells the agents of a cluster that is being deleted to drop its slots. The operator does not connect to the

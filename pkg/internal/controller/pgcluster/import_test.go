@@ -151,6 +151,24 @@ func TestDeletionWaitsForAnImportsSlots(t *testing.T) {
 	}
 }
 
+func TestDeletionPassesOnACorrectedSecret(t *testing.T) {
+	f := following(t)
+	f.editCluster(func(c *v1alpha1.PGCluster) { c.DeletionTimestamp = new(metav1.NewTime(f.time.Now())) })
+	f.settle()
+	expect := func(when string) {
+		t.Helper()
+		f.perCluster.Forget(shopKey)
+		f.settle()
+		if given := string(read(f, f.secrets(), "shop.backup").Data[naming.KeyRepositories]); !strings.Contains(given, `"password":"corrected"`) {
+			t.Errorf("%s, agents are given %s", when, given)
+		}
+	}
+	edit(f, f.secrets(), "old", func(s *corev1.Secret) { s.Data["password"] = []byte("corrected") })
+	expect("after an edit")
+	f.remove(f.secrets(), "old")
+	expect("once the Secret is gone")
+}
+
 func TestHibernationOfAnImportIsAProblem(t *testing.T) {
 	f := following(t)
 	f.editCluster(func(c *v1alpha1.PGCluster) { c.Spec.Hibernated = true })

@@ -55,6 +55,7 @@ func (c *Controller) sync(ctx context.Context, key cache.ObjectName) (time.Time,
 		plan, results = c.runSubsystems(ctx, plan, objects, kept, report)
 	}
 	if readErr == nil && cluster.DeletionTimestamp != nil {
+		report.Fail(state.SubsystemImport, renewImportCredentials(ctx, s, objects.configMaps, objects.secrets, kept.userSecrets))
 		report.Fail(state.SubsystemImport, abandonImport(ctx, cluster, objects.configMaps))
 	}
 	if canAct {
