@@ -31,17 +31,25 @@ type LoginError struct {
 	Err      error
 }
 
-func (e *LoginError) Unwrap() error { return e.Err }
+// Unwrap gives postgres.ErrUnverified and postgres.ErrNoTLS for the driver's errors, which have no types.
+func (e *LoginError) Unwrap() error {
+	switch cause := postgres.CauseOf(e.Err); {
+	case hasAnyCode(e.Err):
+	case strings.Contains(cause, "channel binding required"):
+		return postgres.ErrUnverified
+	case strings.Contains(cause, "server refused TLS connection"):
+		return postgres.ErrNoTLS
+	}
+	return e.Err
+}
 
 // Error leaves out the driver's text, which names a port that changes with each try.
 func (e *LoginError) Error() string {
 	cause := postgres.CauseOf(e.Err)
 	switch failure, isNetwork := errors.AsType[*net.OpError](e.Err); {
 	case hasAnyCode(e.Err):
-	case strings.Contains(cause, "channel binding required"):
-		cause = postgres.ErrUnverified.Error()
-	case strings.Contains(cause, "server refused TLS connection"):
-		cause = postgres.ErrNoTLS.Error()
+	case errors.Is(e, postgres.ErrUnverified), errors.Is(e, postgres.ErrNoTLS):
+		cause = e.Unwrap().Error()
 	case isNetwork:
 		cause = failure.Err.Error()
 	}

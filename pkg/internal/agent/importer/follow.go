@@ -239,7 +239,8 @@ func (f *follower) problem() *consensus.Problem {
 		return f.verdict.problem
 	}
 	return diag.Problemf(agentapi.ReasonSourceSchemaChanged, "the source's schema has changed since the copy, and logical replication "+
-		"carries no DDL: %s. The import cannot end until that is undone at the source. %s", diag.Brief(pgimport.NameSome(f.changes)), startOver)
+		"carries no DDL: %s. To go on, undo that at the source. Running the same DDL here does not help. %s",
+		diag.Brief(pgimport.NameSome(f.changes)), startOver)
 }
 
 func (f *follower) poll(ctx context.Context) (err error) {

@@ -124,10 +124,20 @@ func problemOf(err error) *consensus.Problem {
 	}
 	cause := diag.Brief(pgimport.Cause(err))
 	if _, login := errors.AsType[*pgimport.LoginError](err); login || errors.Is(err, errNoSource) {
-		return diag.Problemf(agentapi.ReasonSourceUnreachable, "it cannot reach the import's source: %s. Check "+
-			"spec.bootstrap.import.server, its Secret, and the source's pg_hba.conf", cause)
+		return diag.Problemf(agentapi.ReasonSourceUnreachable, "it cannot reach the import's source: %s. %s", cause, loginRemedy(err))
 	}
 	return diag.Problemf(agentapi.ReasonImportFailed, "the import has met an error: %s. It is retried automatically", cause)
+}
+
+func loginRemedy(err error) string {
+	const field = "spec.bootstrap.import.server"
+	switch {
+	case errors.Is(err, postgres.ErrNoTLS):
+		return "Turn on ssl there. To do without, give no ca.crt and set " + field + ".minimumSecurity to Plaintext"
+	case errors.Is(err, postgres.ErrUnverified):
+		return "Give its ca.crt, or store the role's password with SCRAM. To do without, set " + field + ".minimumSecurity to Encrypted"
+	}
+	return "Check " + field + ", its Secret, and the source's pg_hba.conf"
 }
 
 // ForgetSource keeps the subscriptions from logging in at the source until this member is a primary that can commit. A

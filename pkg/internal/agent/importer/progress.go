@@ -8,6 +8,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agent/diag"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
+	"github.com/howdah-operator/howdah/pkg/internal/naming"
 	"github.com/howdah-operator/howdah/pkg/internal/pgimport"
 )
 
@@ -19,7 +20,8 @@ const (
 	stalledAfterErrors = 3
 	stalledAfter       = 20 * time.Second
 
-	startOver = "To begin anew, delete the PGCluster with its claims and its Lease, and apply it again"
+	startOver = "To begin anew, delete the PGCluster, run kubectl delete pvc,lease -l " + naming.LabelCluster + "=NAME " +
+		"in its namespace, and apply it again"
 )
 
 // progress judges a series of polls. It does no I/O.
