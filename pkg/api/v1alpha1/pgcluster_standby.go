@@ -82,6 +82,8 @@ const (
 	// ReasonPromotionBlocked means that the cluster has no proof that it holds all of the source's commits, so its
 	// promotion waits for an administrator.
 	ReasonPromotionBlocked = "PromotionBlocked"
+	// ReasonCutoverUnfinished means that howdah cutover has begun and not ended. It still runs, or was killed.
+	ReasonCutoverUnfinished = "CutoverUnfinished"
 	// ReasonServingReads is the reason of a standby cluster's Available condition.
 	ReasonServingReads = "ServingReads"
 	ReasonKeepingUp    = "KeepingUp"

@@ -13,7 +13,23 @@ import (
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 	"github.com/howdah-operator/howdah/pkg/internal/health"
+	"github.com/howdah-operator/howdah/pkg/internal/naming"
 )
+
+func TestStatusAndWhyNameAnUnfinishedCutover(t *testing.T) {
+	w := healthyWorld()
+	w.cluster.Annotations = map[string]string{
+		naming.AnnotationCutover: `{"uid": "` + string(w.cluster.UID) + `", "phase": "Switching", "source": {}}`,
+	}
+	w.sync()
+	for command, before := range map[string]string{"status": "", "why": "Fix "} {
+		out := strings.Join(strings.Fields(fmt.Sprint(w.run("", command, "shop"))), " ")
+		if !strings.Contains(out, "at the step Switching") ||
+			!strings.Contains(out, before+"If its command no longer runs, run: howdah cutover shop -n ns") {
+			t.Errorf("%s says: %s", command, out)
+		}
+	}
+}
 
 func TestWhySaysWaitOnlyOfWhatPasses(t *testing.T) {
 	check := func(what string, w *world, name string, wait bool) {

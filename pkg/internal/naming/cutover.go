@@ -10,3 +10,9 @@ const (
 	// AnnotationTakenOver, on a Service, holds what the Service was before it became an alias.
 	AnnotationTakenOver = "howdah.dev/taken-over"
 )
+
+// The phases in AnnotationCutover that status tells from the others.
+const (
+	CutoverPausing  = "Pausing"
+	CutoverComplete = "Complete"
+)

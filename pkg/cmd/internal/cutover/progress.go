@@ -23,16 +23,16 @@ type phase string
 // The phases, in order. A cutover that does not stop the source begins with promoting.
 const (
 	notBegun  phase = ""
-	pausing   phase = "Pausing"
+	pausing   phase = naming.CutoverPausing
 	stopping  phase = "Stopping"
 	promoting phase = "Promoting"
 	// In switching, the cluster has left its source, and the Services are taken over.
 	switching phase = "Switching"
-	complete  phase = "Complete"
+	complete  phase = naming.CutoverComplete
 	reverting phase = "Reverting"
 )
 
-// progress is the value of naming.AnnotationCutover.
+// progress is the value of naming.AnnotationCutover. Package status reads UID, Phase and Source too.
 type progress struct {
 	// UID is the PGCluster's, so that the annotation has no effect on a copy.
 	UID   types.UID `json:"uid"`

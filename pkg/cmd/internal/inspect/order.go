@@ -44,7 +44,7 @@ var (
 	inputReasons = []string{
 		v1alpha1.ReasonRestoreSourceMissing, v1alpha1.ReasonSourceCredentials, v1alpha1.ReasonCertificateMissing,
 		v1alpha1.ReasonRecordInvalid, v1alpha1.ReasonRetainedClaims, v1alpha1.ReasonRepositoryCredentials,
-		v1alpha1.ReasonArchivingUnsupported,
+		v1alpha1.ReasonArchivingUnsupported, v1alpha1.ReasonCutoverUnfinished,
 		v1alpha1.ReasonClusterNotFound, v1alpha1.ReasonClusterNotAvailable, v1alpha1.ReasonClusterNotReady,
 	}
 	effectReasons = []string{

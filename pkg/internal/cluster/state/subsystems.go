@@ -36,6 +36,7 @@ const (
 	SubsystemMembers     = "Members"
 	SubsystemStandby     = "Standby"
 	SubsystemImport      = "Import"
+	SubsystemCutover     = "Cutover"
 	SubsystemHibernation = "Hibernation"
 	SubsystemDeletion    = "Deletion"
 )

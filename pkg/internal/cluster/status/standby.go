@@ -34,6 +34,9 @@ func lagProblem(s *state.State) health.Problem {
 	switch leader := s.Primary; {
 	case leader == nil || !s.InTerm(leader):
 		return health.Waiting(v1alpha1.ReasonBehindSource, "No member follows the source now")
+	case leader.Report.Standby.Problem != nil && leader.Report.Standby.Problem.Reason == agentapi.ReasonSourceUnreachable &&
+		unfinishedCutover(s.Cluster).mayHaveStoppedSource():
+		return health.Failure(v1alpha1.ReasonCutoverUnfinished, "The source does not answer, since a cutover has shut it down")
 	case leader.Report.Standby.Problem != nil:
 		return leader.ReportedProblem(*leader.Report.Standby.Problem)
 	case !leader.Report.Standby.CaughtUp:
@@ -46,7 +49,7 @@ func lagProblem(s *state.State) health.Problem {
 // standbyProgress is what a standby cluster has yet to do.
 func standbyProgress(s *state.State) health.Problem {
 	switch {
-	case !s.Record.Standby:
+	case !s.Record.Standby, lagProblem(s).Reason == v1alpha1.ReasonCutoverUnfinished: // cutoverProgress has the remedy
 		return health.Problem{}
 	case s.Cluster.Spec.Standby != nil:
 		return lagProblem(s)
@@ -65,6 +68,9 @@ func promotionProgress(s *state.State) health.Problem {
 	options := fmt.Sprintf("It goes on by itself once that is fixed. To call it off, put spec.standby back. To accept the loss, "+
 		"annotate the PGCluster with %s=true, or run: howdah promote %s %s --accept-data-loss -n %s",
 		naming.AnnotationAcceptDataLoss, s.Cluster.Name, s.Record.Primary.Member, s.Cluster.Namespace)
+	if unfinishedCutover(s.Cluster).exists() {
+		options = "It goes on by itself once that is fixed. To call it off, run howdah cutover with --revert"
+	}
 
 	switch lag := lagProblem(s); {
 	case s.AcceptsDataLoss():
@@ -83,7 +89,10 @@ func standbyConditions(s *state.State) []metav1.Condition {
 	if !s.IsStandby() {
 		return nil
 	}
-	const remedy = ", and serves reads only. Remove spec.standby to promote it"
+	remedy := ", and serves reads only. Remove spec.standby to promote it"
+	if unfinishedCutover(s.Cluster).exists() {
+		remedy = ", and serves reads only. A cutover is unfinished, so leave spec.standby to howdah cutover"
+	}
 	reason, message := v1alpha1.ReasonPromoting, "The cluster serves reads only, until it has been promoted"
 	switch spec := ptr.Deref(s.Cluster.Spec.Standby, v1alpha1.Standby{}); {
 	case spec.Server != nil:

@@ -79,6 +79,7 @@ func Compute(p *state.Plan, results Results, report *health.Report) v1alpha1.PGC
 	}
 	addMembers(&status, p, results.Claims)
 
+	report.Add(state.SubsystemCutover, cutoverProgress(p.State))
 	report.Add(state.SubsystemImport, importProgress(p.State))
 	unavailable := leadershipProblem(p.State, p.StrayClaims, results.Claims)
 	if cluster.Spec.Hibernated {

@@ -77,6 +77,48 @@ func TestStandbyStatusAndPromotion(t *testing.T) {
 	}
 }
 
+func TestStatusNamesAnUnfinishedCutover(t *testing.T) {
+	f := healthy(t, 3)
+	f.setRecord(func(r *consensus.Record) { r.Standby, r.RequiredStandbys = true, 0 })
+	f.followOld()
+	f.settle()
+	f.allUp()
+	f.editReport(m0, func(r *agentapi.Report) {
+		r.State, r.Writable = consensus.StateFollowing, false
+		r.Standby.Problem = &consensus.Problem{Reason: agentapi.ReasonSourceUnreachable, Message: "it is down. Check pg_hba.conf"}
+	})
+	expect := func(uid, phase string, unfinished bool) {
+		t.Helper()
+		f.editCluster(func(c *v1alpha1.PGCluster) {
+			c.Annotations = map[string]string{naming.AnnotationCutover: `{"uid": "` + uid + `", "phase": "` + phase + `", "source": {"name": "old"}}`}
+		})
+		conditions := f.settle().Conditions
+		ready := meta.FindStatusCondition(conditions, v1alpha1.ConditionReady)
+		named := ready.Reason == v1alpha1.ReasonCutoverUnfinished && strings.Contains(ready.Message, "run: howdah cutover shop -n ")
+		if named != unfinished {
+			t.Errorf("in phase %s, Ready is %+v", phase, ready)
+		}
+		for _, c := range conditions {
+			for _, advice := range []string{"Remove spec.standby", "put spec.standby back", "pg_hba.conf", "accept-data-loss"} {
+				if unfinished && strings.Contains(c.Message, advice) {
+					t.Errorf("in phase %s, %s says: %s", phase, c.Type, c.Message)
+				}
+			}
+		}
+	}
+	uid := string(f.cluster().UID)
+	expect("another", "Stopping", false)
+	expect(uid, "Stopping", true)
+	expect(uid, "Reverting", true)
+	f.editCluster(func(c *v1alpha1.PGCluster) { c.Spec.Standby = nil })
+	expect(uid, "Promoting", true)
+	f.setRecord(func(r *consensus.Record) { r.Standby, r.RequiredStandbys = false, 1 })
+	f.settle()
+	f.allUp()
+	expect(uid, "Switching", true)
+	expect(uid, "Complete", false)
+}
+
 func TestAgentsLearnWhereTheSourceStopped(t *testing.T) {
 	f := healthy(t, 3)
 	f.setRecord(func(r *consensus.Record) { r.Standby, r.RequiredStandbys = true, 0 })
