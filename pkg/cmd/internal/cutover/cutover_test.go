@@ -484,6 +484,52 @@ func TestOperatorThatIsNotPausedIsWarnedOf(t *testing.T) {
 	})
 }
 
+func TestServiceOfTheUsersWithoutAnAliasIsWarnedOf(t *testing.T) {
+	w := newWorld(t, source.CloudNativePG)
+	w.patch("Pod", oldPrimary, "metadata: {labels: {team: shop}}")
+	for name, selector := range map[string]string{
+		"by-role": "{cnpg.io/cluster: shop, cnpg.io/instanceRole: replica}", "by-team": "{team: shop}", "unrelated": "{team: web}",
+	} {
+		w.create("Service", "metadata: {name: %s}, spec: {selector: %s, ports: [{port: 5432}]}", name, selector)
+	}
+	for stop, want := range map[bool]string{
+		true: "Services by-role, by-team and shop-ro will find no server", false: "Services by-team and shop-ro will stay with the source",
+	} {
+		if said := strings.Join(w.plan(Options{StopSource: stop}).Warnings, " "); !strings.Contains(said, want) {
+			t.Errorf("with --stop-source=%t it warns: %s", stop, said)
+		}
+	}
+	w.run(usual)
+	left := strings.Join(must(w.cutover(usual, nil).Leftovers(t.Context(), w.plan(usual))), " ")
+	if !strings.Contains(left, "Services by-role, by-team and shop-ro at new") {
+		t.Errorf("it leaves to do: %s", left)
+	}
+}
+
+func TestWayBackNamesTheImportedDatabases(t *testing.T) {
+	w := newWorld(t, imported)
+	o := w.plan(usual).observed
+	o.cluster.Status.Bootstrap.Import.Databases = []string{"shop", `a"b`}
+	const want = `ALTER DATABASE "shop" RESET default_transaction_read_only; ALTER DATABASE "a""b" RESET`
+	if got := writableStep(o); !strings.Contains(got, want) {
+		t.Errorf("it says: %s", got)
+	}
+}
+
+func TestOldNameLeadsToTheNewOne(t *testing.T) {
+	w := newWorld(t, source.CloudNativePG)
+	c := w.cutover(usual, nil)
+	c.Name = "shop"
+	w.expectError(try(t.Context(), c), "has no PGCluster shop", "follows the source: new")
+}
+
+func TestInterruptIsNamedAsSuch(t *testing.T) {
+	w := newWorld(t, source.CloudNativePG)
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	w.expectError(try(ctx, w.cutover(usual, interrupt)), "interrupted. The cutover is called off")
+}
+
 func TestAnnotationOfAnotherClusterIsIgnored(t *testing.T) {
 	w := newWorld(t, source.CloudNativePG)
 	w.annotate("PGCluster", newName, naming.AnnotationCutover, `{"uid": "another", "phase": "Complete"}`)
@@ -535,7 +581,7 @@ Set spec.backup. The cluster has no backups.
 See whether all is well, and whether subscriptions or pg_cron jobs wait to be enabled:
   howdah status new -n ns
 Keep the old cluster for as long as you may want to go back, without what new has committed:
-  howdah cutover new -n ns --revert
+  howdah cutover new -n ns --revert --accept-data-loss
 Copy the Secret shop-reader, and name the copy in the spec of new. It goes with the old cluster.
 Then remove the old cluster from Git, and delete it with its volumes. Also remove its Poolers and ScheduledBackups.
   kubectl delete clusters.postgresql.cnpg.io shop -n ns

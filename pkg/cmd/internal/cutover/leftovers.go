@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -84,7 +85,7 @@ func afterCutover(o *observed, secrets []string) []string {
 		return steps
 	}
 	steps = append(steps, fmt.Sprintf("Keep the old cluster for as long as you may want to go back, without what %s has "+
-		"committed:\n  howdah cutover %s --revert", c.Name, where))
+		"committed:\n  howdah cutover %s --revert --accept-data-loss", c.Name, where))
 	if o.source == nil {
 		return append(steps, "Then delete the old cluster.")
 	}
@@ -154,7 +155,12 @@ func deletionStep(old *source.Cluster, kept, gone []string) string {
 func writableStep(o *observed) string {
 	undo := "ALTER SYSTEM RESET " + postgres.ReadOnlyParameter + ", and reload"
 	if isImport(o.cluster) {
-		undo = "ALTER DATABASE ... RESET " + postgres.ReadOnlyParameter + " from another database, before its clients connect"
+		var statements []string
+		for _, database := range importOf(o.cluster).Databases {
+			statements = append(statements, "ALTER DATABASE "+pgx.Identifier{database}.Sanitize()+" RESET "+postgres.ReadOnlyParameter)
+		}
+		undo = cmp.Or(strings.Join(statements, "; "), "ALTER DATABASE ... RESET "+postgres.ReadOnlyParameter) +
+			" from another database, before its clients connect"
 	}
 	return "If you have made the source read-only, run " + undo + "."
 }

@@ -35,6 +35,10 @@ func (c *Cutover) Run(ctx context.Context, plan *Plan) error {
 	if !o.hasLeft() {
 		stopped, failure = c.promote(ctx, o)
 	}
+	// Which request an interrupt has cut short is of no interest.
+	if errors.Is(ctx.Err(), context.Canceled) && (errors.Is(failure, context.Canceled) || errors.Is(failure, context.Cause(ctx))) {
+		failure = errors.New("interrupted")
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastStepsTimeout)
 	defer cancel()
 	if errors.Is(failure, errOtherRun) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,8 +25,9 @@ type observed struct {
 	record   consensus.Record
 	progress progress
 	operator inspect.OperatorState
-	// services are all of the namespace.
+	// services and pods are all of the namespace. There are no pods if the user may not list them.
 	services []corev1.Service
+	pods     []corev1.Pod
 
 	// source is nil unless it is to be shut down, or has been.
 	source *source.Cluster
@@ -73,7 +75,9 @@ func (c *Cutover) Plan(ctx context.Context) (*Plan, error) {
 
 func (c *Cutover) observe(ctx context.Context) (o *observed, err error) {
 	o = &observed{operator: c.Operator(ctx)}
-	if o.cluster, err = c.cluster(ctx); err != nil {
+	if o.cluster, err = c.cluster(ctx); apierrors.IsNotFound(err) {
+		return nil, c.suggestCluster(ctx, err)
+	} else if err != nil {
 		return nil, err
 	}
 	if o.record, err = c.record(ctx); err != nil && !apierrors.IsNotFound(err) {
@@ -87,7 +91,32 @@ func (c *Cutover) observe(ctx context.Context) (o *observed, err error) {
 		return nil, err
 	}
 	o.services, o.source = services.Items, o.progress.Source
+	pods, err := c.Core.Pods(c.Namespace).List(ctx, metav1.ListOptions{})
+	if err == nil {
+		o.pods = pods.Items
+	} else if !apierrors.IsForbidden(err) {
+		return nil, err
+	}
 	return o, nil
+}
+
+// suggestCluster is for a user who has given the old cluster's name. It returns missing if it has no suggestion.
+func (c *Cutover) suggestCluster(ctx context.Context, missing error) error {
+	list, err := c.Clusters.List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return missing
+	}
+	var names []string
+	for _, cluster := range list.Items {
+		if follows(&cluster) {
+			names = append(names, cluster.Name)
+		}
+	}
+	if len(names) == 0 {
+		return missing
+	}
+	return fmt.Errorf("namespace %s has no PGCluster %s. Name the new cluster, which follows the source: %s",
+		c.Namespace, c.Name, strings.Join(names, " or "))
 }
 
 // checkBeginning finds the source, and tries each change as a dry run.

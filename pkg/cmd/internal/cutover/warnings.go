@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
@@ -45,21 +46,64 @@ func dataWarnings(o *observed) (all []string) {
 	return all
 }
 
-// staying are the source's Services that clients may use, and that no alias takes over.
+func selects(selector, podLabels map[string]string) bool {
+	return len(selector) > 0 && labels.SelectorFromSet(selector).Matches(labels.Set(podLabels))
+}
+
+// oldPodLabels has the labels of each of the source's pods in the cluster's namespace. A source that is not shut down
+// is known only by the Service that the cluster follows.
+func oldPodLabels(o *observed) (all []map[string]string) {
+	var host string
+	if standby := standbyOf(o); standby != nil && standby.Server != nil {
+		host = standby.Server.Host
+	} else if isImport(o.cluster) {
+		host = o.cluster.Spec.Bootstrap.Import.Server.Host
+	}
+	followed, _ := source.ServiceOf(o.cluster.Namespace, host)
+	var selector map[string]string
+	for _, service := range o.services {
+		if service.Namespace == followed.Namespace && service.Name == followed.Name {
+			selector = formerSelector(service)
+		}
+	}
+	for _, pod := range o.pods {
+		if pod.Labels[naming.LabelManagedBy] != naming.ManagedBy && (ofSource(o, &pod) || selects(selector, pod.Labels)) {
+			all = append(all, pod.Labels)
+		}
+	}
+	return all
+}
+
+func ofSource(o *observed, object metav1.Object) bool {
+	return o.source != nil && o.source.Namespace == object.GetNamespace() && o.source.Owns(object)
+}
+
+// staying are the Services that clients may use to reach the source, and that no alias takes over.
 func staying(o *observed) []corev1.Service {
+	pods := oldPodLabels(o)
 	return slices.DeleteFunc(slices.Clone(o.services), func(service corev1.Service) bool {
-		internal := isHeadless(service.Spec) && !strings.HasSuffix(service.Name, "-primary") // Crunchy's is for clients
-		return o.source == nil || o.source.Namespace != o.cluster.Namespace || !o.source.Owns(&service) || internal ||
-			o.cluster.Spec.Expose.HasAlias(service.Name) || isHandedTo(o.cluster.Name, &service)
+		leadsThere := slices.ContainsFunc(pods, func(pod map[string]string) bool { return selects(service.Spec.Selector, pod) })
+		if ofSource(o, &service) {
+			leadsThere = !isHeadless(service.Spec) || strings.HasSuffix(service.Name, "-primary") // Crunchy's is for clients
+		} else if o.source != nil && o.source.Namespace == service.Namespace {
+			// No pod may have the role that it selects just now.
+			leadsThere = leadsThere || selects(o.source.Labels, service.Spec.Selector)
+		}
+		return !leadsThere || o.cluster.Spec.Expose.HasAlias(service.Name) || isHandedTo(o.cluster.Name, &service)
 	})
 }
 
 func serviceWarnings(o *observed) (all []string) {
-	c, held := o.cluster, heldServices(o.cluster, o.services)
-	if left := staying(o); len(left) > 0 {
-		all = append(all, fmt.Sprintf("Clients of %s will find no server, since spec.expose.aliases does not have such a name.",
-			describeServices(left)))
-	} else if len(held) == 0 {
+	c, held, left := o.cluster, heldServices(o.cluster, o.services), staying(o)
+	if len(left) > 0 {
+		fate := "find no server"
+		if o.source == nil {
+			fate = "stay with the source"
+		}
+		all = append(all, fmt.Sprintf("Clients of %s will %s, since spec.expose.aliases does not have such a name.",
+			describeServices(left), fate))
+	}
+	if len(held) == 0 && (len(left) == 0 || o.source == nil) {
 		all = append(all, fmt.Sprintf("No Service is taken over, so clients must change their host to %s.%s.svc.",
 			naming.PrimaryService(c.Name), c.Namespace))
 	}
