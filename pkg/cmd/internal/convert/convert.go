@@ -106,6 +106,11 @@ func unused(d *source.Document) report.Finding {
 		if strings.HasSuffix(d.Group(), peer.Domain) {
 			return peer.Unused(d)
 		}
+		for _, owner := range d.GetOwnerReferences() {
+			if group, _, _ := strings.Cut(owner.APIVersion, "/"); strings.HasSuffix(group, peer.Domain) {
+				return report.Trivial("the old operator has made it")
+			}
+		}
 		if peer.HasMetricsIn(d) {
 			return report.After("it uses the old operator's metrics, and Howdah's have other names. Replace it with Howdah's alerts")
 		}

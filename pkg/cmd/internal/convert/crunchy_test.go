@@ -78,6 +78,13 @@ func TestCrunchy(t *testing.T) {
 			spec:   "proxy: {pgBouncer: {service: {type: LoadBalancer}, config: {global: {pool_mode: transaction}}}}",
 			result: []string{"name: shop-pgbouncer target: Pooler type: LoadBalancer", "replicas: 1 mode: Transaction", "pgbouncer-uri:"}, whole: true,
 		},
+		"the exporter": {spec: "monitoring: {pgmonitor: {exporter: {}}}", notes: []string{"use the old operator's metrics"}, whole: true},
+		"the old operator's own Service": {
+			more: []string{`{apiVersion: v1, kind: Service, metadata: {name: shop-pods, ownerReferences: [{apiVersion: ` +
+				`postgres-operator.crunchydata.com/v1beta1, kind: PostgresCluster, name: shop}]}, ` +
+				`spec: {selector: {postgres-operator.crunchydata.com/cluster: shop}}}`},
+			notes: []string{"the old operator has made it", "!refers to the old operator's labels"},
+		},
 		"another port": {spec: "port: 6432", lost: []report.Loss{report.Access}},
 		"two repositories, and a restore from one": {
 			spec: `backups: {pgbackrest: {global: {repo1-path: /p, repo1-s3-uri-style: path, repo1-retention-full: "30", repo1-retention-full-type: time,

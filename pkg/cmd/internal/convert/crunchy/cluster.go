@@ -63,6 +63,9 @@ func read(given *build.Cluster) error {
 	c.CommonMetadata(c.Old.At("metadata"))
 	c.backup()
 	c.bootstrap()
+	if c.Old.At("monitoring.pgmonitor.exporter") != nil {
+		c.NoteMetrics()
+	}
 	if shutdown := c.Old.At("shutdown"); shutdown.IsOn() {
 		c.Hibernate(shutdown)
 	}

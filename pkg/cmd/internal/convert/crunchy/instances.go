@@ -66,7 +66,7 @@ func (c cluster) instances() {
 // claim returns a claim's size and class. Its limit is how far the old operator lets it grow.
 func (c cluster) claim(given *source.Field, into *draft.Node) (size, class *source.Field) {
 	for _, key := range []string{"accessModes", "volumeMode", "autoGrow"} {
-		given.At(key).Leave(report.Trivial("each member has a file system of its own, which grows when it is 80%% full"))
+		given.At(key).Leave(report.Trivial("each member has a file system of its own, which grows only if storage.maxSize is set"))
 	}
 	build.LeaveVolumeName(given.At("volumeName"))
 	into.Order("size maxSize")
