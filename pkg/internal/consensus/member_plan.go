@@ -62,13 +62,9 @@ func (m *Member) plan(v *View, action Action) Plan {
 func (m *Member) heartbeat(v *View) Heartbeat {
 	durable, s := &m.durable, &v.Server
 	h := Heartbeat{
-		Self: durable.Self, Record: durable.Record, Empty: durable.Data == DataEmpty,
+		Self: durable.Self, Record: durable.Record, Awaiting: durable.Awaiting, Empty: durable.Data == DataEmpty,
 		Electable: s.Mode == Standby && durable.Data == DataConsistent && !v.LastResort && !m.saved.PromotedByHand,
 		Stopping:  v.Stopping, FailoverSlots: s.FailoverSlots,
-	}
-	// A save that seems to fail can take effect. So an offer for a rebuild ends when the rebuilt record is seen, not saved.
-	if durable.Awaiting == m.saved.Awaiting && durable.Record.Epoch == m.saved.Record.Epoch {
-		h.Awaiting = durable.Awaiting
 	}
 	if durable.Record.Term != m.saved.Record.Term || durable.Self != m.saved.Self {
 		return h // peers would take the rest to be about the old term or identity, which the volume still holds

@@ -122,7 +122,9 @@ func (m *Member) rebuiltRecord(v *View) Record {
 func (m *Member) offeredCopies(v *View) []Heartbeat {
 	copies := []Heartbeat{{Self: m.saved.Self, Record: m.saved.Record, PromotedInThisPod: m.failover.promotedInThisPod(v)}}
 	for _, p := range v.Peers {
-		if v.hears(&p) &&
+		// Such an offer was for an earlier rebuild in this Lease. Its sender may have acted on the result since.
+		spent := m.saved.Record.Lease == m.saved.Awaiting && p.Record.Epoch < m.saved.Record.Epoch //rule:offer-counts-once
+		if v.hears(&p) && !spent &&
 			p.Awaiting == m.saved.Awaiting { //rule:copy-counts-once-offered
 			copies = append(copies, p.Heartbeat)
 		}

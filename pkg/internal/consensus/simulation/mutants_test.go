@@ -116,6 +116,7 @@ var livenessMutants = []mutant{
 	{rule: "interrupted-winner-resigns", mutate: toFalse},
 	{rule: "unused-history-files-are-dropped", mutate: toFalse},
 	{rule: "old-read-is-repeated", mutate: toFalse},
+	{rule: "offer-counts-once", mutate: toFalse},
 	{rule: "fresh-copy-gets-own-tries", mutate: toTrue},
 	{rule: "first-term-is-restored-timeline", mutate: remove},
 	{rule: "old-promotion-by-hand-is-noticed", mutate: toFalse},

@@ -83,6 +83,7 @@ func TestRareMistakes(t *testing.T) {
 		"a snapshot outlives a rewound copy that never became consistent":                  760105,
 		"a primary that shut down comes back while the Lease is lost":                      196499,
 		"the Lease is rolled back again while a voter's save of its rebuild is in doubt":   17190,
+		"the Lease is rolled back while a voter's last heartbeat is from before a rebuild": 488567,
 	} {
 		var trace strings.Builder
 		if broken := play(seed, &trace, func(w *world) { randomHistory(w) }); broken != "" {
