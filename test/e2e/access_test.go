@@ -28,6 +28,7 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/test/framework/harness"
+	"github.com/howdah-operator/howdah/test/framework/loopback"
 )
 
 const oddPassword = `a,b=c@d/e%f'g+ h`
@@ -181,12 +182,11 @@ func directTLS(t *testing.T, c *harness.Cluster, authorities, address, sql strin
 
 // startIngressController runs Traefik, which reads the namespace's Ingresses as NGINX's controller does, and returns its port.
 func startIngressController(t *testing.T, c *harness.Cluster) int {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	free, err := loopback.Reserve()
 	c.Must(err)
-	c.Must(free.Close())
 	ctx, stop := context.WithCancel(c.Context())
 	traefik := exec.CommandContext(ctx, "traefik", "--global.checknewversion=false", "--log.level=INFO",
-		"--entrypoints.tls.address="+free.Addr().String(), "--providers.kubernetesingressnginx.watchnamespace="+c.Namespace,
+		"--entrypoints.tls.address="+free.String(), "--providers.kubernetesingressnginx.watchnamespace="+c.Namespace,
 		"--providers.kubernetesingressnginx.watchingresswithoutclass=true")
 	var log bytes.Buffer
 	traefik.Stdout, traefik.Stderr = &log, &log
@@ -197,7 +197,7 @@ func startIngressController(t *testing.T, c *harness.Cluster) int {
 			t.Logf("Traefik ended with %v:\n%s", err, &log)
 		}
 	})
-	return free.Addr().(*net.TCPAddr).Port
+	return free.Port
 }
 
 func ingressPassesTLSThrough(t *testing.T, c *harness.Cluster) {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -21,6 +20,7 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/test/framework/harness"
+	"github.com/howdah-operator/howdah/test/framework/loopback"
 	"github.com/howdah-operator/howdah/test/framework/monitoring"
 )
 
@@ -125,10 +125,9 @@ type prometheus struct {
 // startPrometheus runs it on the loopback of the lab's network, until the test ends.
 func startPrometheus(lab *harness.Lab, dir string, files monitoring.Files) prometheus {
 	lab.Helper()
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	free, err := loopback.Reserve()
 	lab.Must(err)
-	p := prometheus{Lab: lab, address: free.Addr().String()}
-	lab.Must(free.Close())
+	p := prometheus{Lab: lab, address: free.String()}
 	write := func(name string, content any) string {
 		text, err := json.Marshal(content) // which is YAML too
 		lab.Must(errors.Join(err, os.WriteFile(filepath.Join(dir, name), text, 0o600)))

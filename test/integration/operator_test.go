@@ -27,6 +27,7 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/test/framework/controlplane"
+	"github.com/howdah-operator/howdah/test/framework/loopback"
 )
 
 // operatorProcess is one replica. It reaches the API server through a proxy of the test's, which sees its requests.
@@ -45,7 +46,7 @@ type operatorProcess struct {
 
 func (s *site) startOperator(flags ...string) *operatorProcess {
 	s.Helper()
-	o := &operatorProcess{site: s, address: "127.0.0.1:" + strconv.Itoa(must(controlplane.FreePorts(1))(s.T)[0])}
+	o := &operatorProcess{site: s, address: must(loopback.Reserve())(s.T).String()}
 	forward := httputil.NewSingleHostReverseProxy(must(url.Parse(plane.Config.Host))(s.T))
 	forward.Transport = must(rest.TransportFor(configAs(s.T, "howdah-system", "howdah")))(s.T)
 	forward.FlushInterval, forward.ErrorLog = -1, log.New(io.Discard, "", 0)

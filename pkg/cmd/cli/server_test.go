@@ -21,6 +21,7 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/collect"
 	"github.com/howdah-operator/howdah/pkg/internal/pki"
+	"github.com/howdah-operator/howdah/test/framework/loopback"
 )
 
 // output runs a program beside a member's real server. A member without one has no standbys, sessions or slots.
@@ -60,18 +61,12 @@ type server struct {
 // nobody runs the servers in place of root, which they refuse.
 const nobody = 65534
 
-func freePort() int {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
-}
-
 func dependency(name string) string {
 	return must(filepath.Abs(must(filepath.EvalSymlinks("../../../.deps/" + name))))
 }
 
 func emptyServer(t *testing.T, major string) *server {
-	s := &server{t: t, bin: dependency("postgresql-" + major + "/bin"), dir: must(os.MkdirTemp("", "howdah-top-")), port: freePort()}
+	s := &server{t: t, bin: dependency("postgresql-" + major + "/bin"), dir: must(os.MkdirTemp("", "howdah-top-")), port: must(loopback.Reserve()).Port}
 	t.Cleanup(func() { _ = os.RemoveAll(s.dir) })
 	pair := must(pki.NewCA("test", time.Now()))
 	s.write("", "")
@@ -159,7 +154,7 @@ func (s *server) standby(major, slot string) *server {
 
 // pooler starts PgBouncer in transaction mode, with one server connection, and returns its address.
 func (s *server) pooler(user, password string) string {
-	port := freePort()
+	port := must(loopback.Reserve()).Port
 	s.write("users", fmt.Sprintf("%q %q\n", user, password))
 	s.write("pgbouncer.ini", fmt.Sprintf("[databases]\n* = host=127.0.0.1 port=%d\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"+
 		"listen_port = %d\nunix_socket_dir =\npool_mode = transaction\ndefault_pool_size = 1\nauth_type = scram-sha-256\n"+

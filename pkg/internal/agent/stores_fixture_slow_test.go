@@ -29,6 +29,7 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/pki"
+	"github.com/howdah-operator/howdah/test/framework/loopback"
 )
 
 // store is an emulator of a cloud's object storage, on loopback. A proxy before it issues tokens and has outages.
@@ -69,11 +70,10 @@ func newStore(t *testing.T, scheme string) *store {
 		TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: "localhost"}, DisableCompression: true,
 		MaxIdleConnsPerHost: 64, // a restore reads hundreds of ranges, several at a time
 	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	free, err := loopback.Reserve()
 	must(t, err)
-	defer free.Close()
 
-	s := &store{t: t, address: free.Addr().String(), dir: dir, routes: http.NewServeMux(), client: &http.Client{Transport: transport}}
+	s := &store{t: t, address: free.String(), dir: dir, routes: http.NewServeMux(), client: &http.Client{Transport: transport}}
 	proxy, quiet := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: scheme, Host: s.address}), log.New(io.Discard, "", 0)
 	proxy.Transport, proxy.ErrorLog = transport, quiet
 	s.routes.Handle("/", proxy)

@@ -106,7 +106,7 @@ func (c *ControlPlane) start(name string, args ...string) (*Process, error) {
 }
 
 func (c *ControlPlane) startServers(ctx context.Context) error {
-	ports, err := FreePorts(3)
+	ports, err := reservePorts(3)
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ func (c *ControlPlane) StartOperator(ctx context.Context, program string, flags 
 	if err != nil {
 		return nil, err
 	}
-	ports, err := FreePorts(1)
+	ports, err := reservePorts(1)
 	if err != nil {
 		return nil, err
 	}

@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"syscall"
 	"time"
+
+	"github.com/howdah-operator/howdah/test/framework/loopback"
 )
 
 // Root returns the repository's top directory. Tests run somewhere below it.
@@ -133,16 +134,15 @@ func WaitFor(ctx context.Context, check func(context.Context) error, needed ...*
 	}
 }
 
-// FreePorts returns distinct loopback ports that nothing listens on.
-func FreePorts(n int) ([]int, error) {
+// reservePorts returns distinct loopback ports that nothing listens on.
+func reservePorts(n int) ([]int, error) {
 	ports := make([]int, n)
 	for i := range ports {
-		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+		address, err := loopback.Reserve()
 		if err != nil {
 			return nil, err
 		}
-		defer func() { _ = listener.Close() }() // held until all are chosen
-		ports[i] = listener.Addr().(*net.TCPAddr).Port
+		ports[i] = address.Port
 	}
 	return ports, nil
 }
