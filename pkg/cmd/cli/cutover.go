@@ -157,7 +157,7 @@ func (o *cutoverOptions) newCutover(name string, out screen.Screen) (*cutover.Cu
 			state, _ := kubernetes.Operator(ctx)
 			return state
 		},
-		Dial: func(ctx context.Context, member string) (cutover.Agent, error) { return t.agent(ctx, member) },
+		AgentStatus: t.status,
 		Say: func(text string) {
 			out.Paragraph(screen.Faint.Of(time.Now().Format(time.TimeOnly)+"  "), screen.Plain.Of(text))
 		},

@@ -51,11 +51,6 @@ type Options struct {
 	AcceptDataLoss bool
 }
 
-// Agent is a connection to a member's agent.
-type Agent interface {
-	Status(context.Context) (agentapi.Status, error)
-}
-
 // Cutover is one run of the command. Only one goroutine may use it.
 type Cutover struct {
 	Options
@@ -67,8 +62,8 @@ type Cutover struct {
 	Leases   coordinationclient.LeaseInterface
 	// Operator says whether Howdah's operator runs.
 	Operator func(context.Context) inspect.OperatorState
-	// Dial connects to a member's agent, until ctx ends.
-	Dial func(ctx context.Context, member string) (Agent, error)
+	// AgentStatus asks a member's agent. It connects anew each time, since one reset connection ends a port forward for good.
+	AgentStatus func(ctx context.Context, member string) (agentapi.Status, error)
 	// Say tells the user of a step.
 	Say func(text string)
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -83,6 +84,26 @@ func TestCutoverAndBack(t *testing.T) {
 		w.run(goingBack)
 		w.expectSourceBack(before)
 	})
+}
+
+func TestCutoverOutlastsALostConnectionToTheAgent(t *testing.T) {
+	w := newWorld(t, source.CloudNativePG)
+	c, failures := w.cutover(usual, nil), 0
+	c.Say = func(text string) {
+		if strings.HasPrefix(text, "Shutting down") {
+			failures = 2
+		}
+	}
+	c.AgentStatus = func(ctx context.Context, _ string) (agentapi.Status, error) {
+		if failures--; failures >= 0 {
+			return agentapi.Status{}, syscall.ECONNRESET
+		}
+		return w.Status(ctx)
+	}
+	if err := try(t.Context(), c); err != nil {
+		t.Fatal(err)
+	}
+	w.expectMoved()
 }
 
 func TestKilledCutoverIsResumedOrReverted(t *testing.T) {

@@ -445,9 +445,9 @@ func (w *world) cutover(options Options, beforeChange func()) *Cutover {
 			Core: clients.Core, Metadata: clients.Metadata, Dynamic: must(dynamic.NewForConfig(config)), Exec: exec, PollInterval: tick,
 		},
 		Clusters: clients.Howdah.HowdahV1alpha1().PGClusters(w.namespace), Leases: clients.Coordination.Leases(w.namespace),
-		Operator: func(context.Context) inspect.OperatorState { return inspect.OperatorRunning },
-		Dial:     func(context.Context, string) (Agent, error) { return w, nil },
-		Say:      func(string) {},
+		Operator:    func(context.Context) inspect.OperatorState { return inspect.OperatorRunning },
+		AgentStatus: func(ctx context.Context, _ string) (agentapi.Status, error) { return w.Status(ctx) },
+		Say:         func(string) {},
 	}
 }
 

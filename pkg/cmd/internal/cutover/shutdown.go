@@ -86,23 +86,12 @@ func (c *Cutover) leaderServer(record consensus.Record) source.Server {
 	return source.Server{Namespace: c.Namespace, Pod: record.Primary.Member, Container: naming.ContainerPostgres}
 }
 
-func (c *Cutover) leader(ctx context.Context) (Agent, consensus.Record, error) {
-	record, err := c.record(ctx)
-	if err != nil {
-		return nil, record, err
-	}
-	agent, err := c.Dial(ctx, record.Primary.Member)
-	return agent, record, err
-}
-
 func (c *Cutover) leaderStatus(ctx context.Context) (agentapi.Status, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	agent, _, err := c.leader(ctx)
+	record, err := c.record(ctx)
 	if err != nil {
 		return agentapi.Status{}, err
 	}
-	return agent.Status(ctx)
+	return c.AgentStatus(ctx, record.Primary.Member)
 }
 
 func (c *Cutover) checkLag(ctx context.Context, limit time.Duration) error {
@@ -121,7 +110,7 @@ func (c *Cutover) checkLag(ctx context.Context, limit time.Duration) error {
 // shutDownSource stops the source's writes, and asks for the promotion once all of its WAL is here.
 func (c *Cutover) shutDownSource(ctx context.Context, cluster *v1alpha1.PGCluster) error {
 	old, manager := c.progress.Source, c.Manager(c.progress.Source)
-	agent, record, err := c.leader(ctx)
+	record, err := c.record(ctx)
 	if err != nil {
 		return err
 	}
@@ -130,7 +119,7 @@ func (c *Cutover) shutDownSource(ctx context.Context, cluster *v1alpha1.PGCluste
 	errStop := manager.Stop(ctx)
 	next, end := c.progress.in(promoting), consensus.Position{}
 	err = await(ctx, c.Quickly, func(ctx context.Context) error {
-		status, err := agent.Status(ctx)
+		status, err := c.AgentStatus(ctx, record.Primary.Member)
 		if err != nil {
 			return err
 		}

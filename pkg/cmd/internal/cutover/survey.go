@@ -158,11 +158,7 @@ func (c *Cutover) follower(standby *v1alpha1.Standby, record consensus.Record) s
 
 // checkAgent refuses an agent of v0.1.0, which would not take a shutdown as proof.
 func (c *Cutover) checkAgent(ctx context.Context, member string) error {
-	agent, err := c.Dial(ctx, member)
-	if err != nil {
-		return err
-	}
-	status, err := agent.Status(ctx)
+	status, err := c.AgentStatus(ctx, member)
 	if err == nil && status.Replayed == 0 {
 		return fmt.Errorf("the agent of %s is of an earlier release. Run: howdah restart %s -n %s", member, c.Name, c.Namespace)
 	}
