@@ -279,8 +279,11 @@ func TestImportOntoWALVolumes(t *testing.T) {
 	primary := c.settled()
 	load.awaitMore()
 	load.stop()
+	c.makeReadOnly()
+	c.source.disconnect()
 	c.edit(func(i *agentapi.Import) { i.Follow = false })
 	c.awaitComplete()
+	c.reconnect()
 	c.expectEveryRow(c.awaitClient(primary))
 	c.awaitWALOnVolumes()
 }
