@@ -116,8 +116,10 @@ func (f *failover) join(v *View, winner *Peer) Action {
 // replaceDiverged begins to replace data that ends on that timeline. It sets the data aside instead, if it may hold
 // commits that a client saw succeed and that the winner lacks.
 func (f *failover) replaceDiverged(v *View, winner *Peer, timeline Term, method rebuildMethod) Action {
+	// An interrupted promotion leaves a former primary on another timeline than the one that it has led.
+	wasPrimary := timeline == f.saved.Led || f.saved.Led > f.saved.Followed
 	if timeline < f.saved.Record.DataLossTerm || //rule:diverged-data-is-set-aside
-		v.CancelUnsafe && timeline == f.saved.Led { //rule:cancelled-commit-is-set-aside
+		v.CancelUnsafe && wasPrimary { //rule:cancelled-commit-is-set-aside
 		method = bySettingAside
 	}
 	return f.replica.beginRebuild(v, winner, method)

@@ -154,8 +154,8 @@ func (u *upgrade) endFallbackForOnlyStandby(v *View) Action {
 	if record.Fallback == nil || v.HoldClients {
 		return nil
 	}
-	p := v.heard(record.Fallback.RollbackStandby)
-	if p == nil || p.Record.Term != record.Term ||
+	p := v.peer(record.Fallback.RollbackStandby.Member) // restored from a snapshot, it has another identity and still waits
+	if !v.hears(p) || p.Record.Term != record.Term ||
 		!p.Linked { //rule:fallback-ends-for-linked-standby
 		return nil
 	}
