@@ -90,7 +90,9 @@ func (w *world) recorded(r Record) {
 		w.fail("%s has no lineage", showRecord(r))
 	}
 	canServe := func(n *node) bool {
-		return n.volume.holds(r.SystemID, w.kept) && (!n.volume.inconsistent() || n.volume.old != nil)
+		saved := &n.volume.saved
+		votes := r.Has(saved.Self) || saved.Record.Has(saved.Self) // the promise does not rest on a member without a vote
+		return votes && n.volume.holds(r.SystemID, w.kept) && (!n.volume.inconsistent() || n.volume.old != nil)
 	}
 	switch {
 	case r.Standby:
@@ -98,7 +100,7 @@ func (w *world) recorded(r Record) {
 	case r.Cause == CausePromoted && w.kept == nil:
 		w.kept = w.source.owed
 	case r.Open && r.Cause == CauseRestored && w.rolledBack && !slices.ContainsFunc(w.nodes, canServe):
-		w.giveUpCommits() // every copy is an old snapshot, or was being replaced, and the Lease is lost too
+		w.giveUpCommits() // every voter's copy is an old snapshot, or was being replaced, and the Lease is lost too
 	}
 	w.checkSyncQuorum(r)
 	w.checkCopiesRemain("the record")
@@ -237,6 +239,10 @@ func (w *world) lostTooManyVolumes() bool {
 	}
 	if r.Fallback != nil && (lost || w.failing.ID == r.Attempt) && !slices.ContainsFunc(w.nodes, keeps) {
 		return true // the old version's volume is lost or has left the cluster, and so is the record or the new version
+	}
+	hasData := func(n *node) bool { return n.volume.saved.Data != DataPartial && n.volume.system == r.SystemID }
+	if r.Open && r.Cause == CauseRestored && w.rolledBack && !slices.ContainsFunc(w.nodes, hasData) {
+		return true // a snapshot from before an upgrade has replaced the only whole copy
 	}
 	present, usable, voteLost := 0, 0, len(w.volumes) > len(w.nodes)
 	for _, n := range w.nodes {

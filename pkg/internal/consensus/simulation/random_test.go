@@ -84,6 +84,10 @@ func TestRareMistakes(t *testing.T) {
 		"a primary that shut down comes back while the Lease is lost":                      196499,
 		"the Lease is rolled back again while a voter's save of its rebuild is in doubt":   17190,
 		"the Lease is rolled back while a voter's last heartbeat is from before a rebuild": 488567,
+		"a primary with a cancelled commit wins again, and is stopped while it promotes":   543546,
+		"the Lease and both voters' volumes are lost, and a member without a vote is down": 673274,
+		"the only whole copy is restored to before an upgrade while a rewind has failed":   698362,
+		"the rollback standby is restored from a snapshot, and links under a new identity": 728157,
 	} {
 		var trace strings.Builder
 		if broken := play(seed, &trace, func(w *world) { randomHistory(w) }); broken != "" {
