@@ -121,7 +121,12 @@ func (n *node) start(standby bool) *node {
 	var err error
 	n.server, err = n.Start(n.t.Context(), standby, n.fixed, n.config)
 	must(n.t, err)
-	must(n.t, n.server.await(n.t.Context(), func(context.Context) (bool, error) { return n.server.Accepting(), nil }))
+	eventually(n.t, "the server to accept connections", func() bool {
+		if n.server.Exited() {
+			n.t.Fatalf("PostgreSQL has exited: %s", n.server.ExitMessage())
+		}
+		return n.server.Accepting()
+	})
 	return n
 }
 

@@ -158,8 +158,9 @@ func TestWALVolumeThroughCrashCloneAndRewind(t *testing.T) {
 		must(t, first.Prepare(t.Context(), source))
 		_, err := first.Rewind(t.Context(), source)
 		must(t, err)
-		first.start(true).follow(second)
-		first.await("SELECT sum(n) FROM public.t", "11")
+		// It is consistent only with the WAL that the source had not yet flushed, so it needs its upstream from the start.
+		first.config.Settings = Settings{"primary_conninfo": first.Conninfo(second.host, "first")}
+		first.start(true).await("SELECT sum(n) FROM public.t", "11")
 		first.wantWALOnItsVolume()
 	})
 }
