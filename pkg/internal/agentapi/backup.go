@@ -16,6 +16,8 @@ type Backup struct {
 	Repository *Repository `json:"repository,omitempty"`
 	// RetentionDays is how far back a restore must be able to go. With 0 nothing expires.
 	RetentionDays int32 `json:"retentionDays,omitempty"`
+	// Dumps go to Repository.
+	Dumps *Dumps `json:"dumps,omitempty"`
 	// Second counts only beside Repository.
 	Second *SecondBackup `json:"second,omitempty"`
 
@@ -167,6 +169,8 @@ type BackupReport struct {
 	DamagedBackup *BaseBackup `json:"damagedBackup,omitempty"`
 	// Running is the ID of the backup that is being taken.
 	Running string `json:"running,omitempty"`
+	// Dumps is zero unless the repository gets dumps. Agents of v0.1.0 take none.
+	Dumps DumpReport `json:"dumps,omitzero"`
 }
 
 // Restoring is how far a restore is.

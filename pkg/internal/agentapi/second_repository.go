@@ -23,6 +23,7 @@ func (n RepositoryName) Field() string {
 type SecondBackup struct {
 	Repository    Repository `json:"repository"`
 	RetentionDays int32      `json:"retentionDays,omitempty"`
+	Dumps         *Dumps     `json:"dumps,omitempty"`
 }
 
 // RetentionIn is the RetentionDays of a repository. It is 0, so that nothing expires, for one that has been removed.

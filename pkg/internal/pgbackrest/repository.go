@@ -5,6 +5,7 @@
 //
 //	<path>/<namespace>/<cluster>/archive/<id>/    WAL, and the Mark that says how far it is complete
 //	<path>/<namespace>/<cluster>/backup/<id>/     backups
+//	<path>/<namespace>/<cluster>/logical_dumps/   a folder of the same form, for Dumps
 //
 // Only an archive's own cluster writes to it. Any number of others may read it.
 package pgbackrest
