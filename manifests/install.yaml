@@ -650,6 +650,43 @@ spec:
                 description: Backup turns on WAL archiving and base backups, which
                   allow point-in-time recovery.
                 properties:
+                  dumps:
+                    description: Dumps adds scheduled logical dumps of chosen databases
+                      to the repository.
+                    properties:
+                      databases:
+                        description: Databases names the databases in PostgreSQL.
+                          Each gets its first dump at once.
+                        items:
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        maxItems: 256
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: set
+                      retentionDays:
+                        default: 30
+                        description: RetentionDays is how long a dump is kept. The
+                          latest dump of a listed database is kept however old it
+                          is.
+                        format: int32
+                        maximum: 36500
+                        minimum: 1
+                        type: integer
+                      schedule:
+                        default: 0 1 * * *
+                        description: Schedule says when dumps start, as five cron
+                          fields in spec.timeZone.
+                        maxLength: 128
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'must have five fields: minute, hour, day of month,
+                            month and day of week'
+                          rule: self.matches('^ *[^ ]+( +[^ ]+){4} *$')
+                    required:
+                    - databases
+                    type: object
                   repository:
                     description: Repository holds the backups and the WAL. Any number
                       of clusters can share one.
@@ -910,6 +947,43 @@ spec:
                     description: Second adds a second repository, with its own schedule
                       and retention. Either is enough for a restore.
                     properties:
+                      dumps:
+                        description: Dumps adds scheduled logical dumps of chosen
+                          databases to this repository.
+                        properties:
+                          databases:
+                            description: Databases names the databases in PostgreSQL.
+                              Each gets its first dump at once.
+                            items:
+                              maxLength: 63
+                              minLength: 1
+                              type: string
+                            maxItems: 256
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-type: set
+                          retentionDays:
+                            default: 30
+                            description: RetentionDays is how long a dump is kept.
+                              The latest dump of a listed database is kept however
+                              old it is.
+                            format: int32
+                            maximum: 36500
+                            minimum: 1
+                            type: integer
+                          schedule:
+                            default: 0 1 * * *
+                            description: Schedule says when dumps start, as five cron
+                              fields in spec.timeZone.
+                            maxLength: 128
+                            type: string
+                            x-kubernetes-validations:
+                            - message: 'must have five fields: minute, hour, day of
+                                month, month and day of week'
+                              rule: self.matches('^ *[^ ]+( +[^ ]+){4} *$')
+                        required:
+                        - databases
+                        type: object
                       repository:
                         description: Repository holds its own backups, and its own
                           copy of the WAL.
@@ -9140,6 +9214,16 @@ spec:
                     - result
                     - startTime
                     type: object
+                  lastDumpTime:
+                    description: |-
+                      LastDumpTime is the moment since which every database listed in dumps has been dumped. It is absent until each
+                      has a dump.
+                    format: date-time
+                    maxItems: 0
+                    maxLength: 64
+                    minItems: 1
+                    pattern: ^[1-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                    type: string
                   nextBackupTime:
                     description: NextBackupTime is when the next scheduled backup
                       starts.
@@ -9776,6 +9860,16 @@ spec:
                     - result
                     - startTime
                     type: object
+                  lastDumpTime:
+                    description: |-
+                      LastDumpTime is the moment since which every database listed in dumps has been dumped. It is absent until each
+                      has a dump.
+                    format: date-time
+                    maxItems: 0
+                    maxLength: 64
+                    minItems: 1
+                    pattern: ^[1-8][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                    type: string
                   nextBackupTime:
                     description: NextBackupTime is when the next scheduled backup
                       starts.
@@ -10906,6 +11000,43 @@ spec:
                         description: Backup turns on WAL archiving and base backups,
                           which allow point-in-time recovery.
                         properties:
+                          dumps:
+                            description: Dumps adds scheduled logical dumps of chosen
+                              databases to the repository.
+                            properties:
+                              databases:
+                                description: Databases names the databases in PostgreSQL.
+                                  Each gets its first dump at once.
+                                items:
+                                  maxLength: 63
+                                  minLength: 1
+                                  type: string
+                                maxItems: 256
+                                minItems: 1
+                                type: array
+                                x-kubernetes-list-type: set
+                              retentionDays:
+                                default: 30
+                                description: RetentionDays is how long a dump is kept.
+                                  The latest dump of a listed database is kept however
+                                  old it is.
+                                format: int32
+                                maximum: 36500
+                                minimum: 1
+                                type: integer
+                              schedule:
+                                default: 0 1 * * *
+                                description: Schedule says when dumps start, as five
+                                  cron fields in spec.timeZone.
+                                maxLength: 128
+                                type: string
+                                x-kubernetes-validations:
+                                - message: 'must have five fields: minute, hour, day
+                                    of month, month and day of week'
+                                  rule: self.matches('^ *[^ ]+( +[^ ]+){4} *$')
+                            required:
+                            - databases
+                            type: object
                           repository:
                             description: Repository holds the backups and the WAL.
                               Any number of clusters can share one.
@@ -11175,6 +11306,43 @@ spec:
                             description: Second adds a second repository, with its
                               own schedule and retention. Either is enough for a restore.
                             properties:
+                              dumps:
+                                description: Dumps adds scheduled logical dumps of
+                                  chosen databases to this repository.
+                                properties:
+                                  databases:
+                                    description: Databases names the databases in
+                                      PostgreSQL. Each gets its first dump at once.
+                                    items:
+                                      maxLength: 63
+                                      minLength: 1
+                                      type: string
+                                    maxItems: 256
+                                    minItems: 1
+                                    type: array
+                                    x-kubernetes-list-type: set
+                                  retentionDays:
+                                    default: 30
+                                    description: RetentionDays is how long a dump
+                                      is kept. The latest dump of a listed database
+                                      is kept however old it is.
+                                    format: int32
+                                    maximum: 36500
+                                    minimum: 1
+                                    type: integer
+                                  schedule:
+                                    default: 0 1 * * *
+                                    description: Schedule says when dumps start, as
+                                      five cron fields in spec.timeZone.
+                                    maxLength: 128
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: 'must have five fields: minute, hour,
+                                        day of month, month and day of week'
+                                      rule: self.matches('^ *[^ ]+( +[^ ]+){4} *$')
+                                required:
+                                - databases
+                                type: object
                               repository:
                                 description: Repository holds its own backups, and
                                   its own copy of the WAL.

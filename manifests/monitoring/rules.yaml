@@ -252,7 +252,7 @@ spec:
             runbook_url: https://github.com/howdah-operator/howdah/blob/main/docs/runbooks.md#howdaharchivingstalled
         - alert: HowdahBackupFailing
           expr: |-
-            max by (namespace, pgcluster) (howdah_pgcluster_condition{type=~"(Backup|SecondBackup|Repository|Drill)Degraded", status="True"})
+            max by (namespace, pgcluster) (howdah_pgcluster_condition{type=~"(Backup|SecondBackup|Repository|Drill|Dumps)Degraded", status="True"})
           for: 15m
           labels:
             severity: warning

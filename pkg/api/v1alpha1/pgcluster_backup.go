@@ -28,6 +28,10 @@ type Backup struct {
 	// Repository holds the backups and the WAL. Any number of clusters can share one.
 	Repository Repository `json:"repository"`
 
+	// Dumps adds scheduled logical dumps of chosen databases to the repository.
+	// +optional
+	Dumps *Dumps `json:"dumps,omitempty"`
+
 	// Second adds a second repository, with its own schedule and retention. Either is enough for a restore.
 	// +optional
 	Second *SecondBackup `json:"second,omitempty"`
@@ -233,6 +237,10 @@ type BackupStatus struct {
 	// NextDrillTime is when the next scheduled restore drill starts.
 	// +optional
 	NextDrillTime *metav1.Time `json:"nextDrillTime,omitempty"`
+	// LastDumpTime is the moment since which every database listed in dumps has been dumped. It is absent until each
+	// has a dump.
+	// +optional
+	LastDumpTime *metav1.Time `json:"lastDumpTime,omitempty"`
 }
 
 // RecoveryGap is a period that cannot be restored.

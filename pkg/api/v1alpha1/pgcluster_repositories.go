@@ -18,6 +18,10 @@ type SecondBackup struct {
 
 	// Repository holds its own backups, and its own copy of the WAL.
 	Repository Repository `json:"repository"`
+
+	// Dumps adds scheduled logical dumps of chosen databases to this repository.
+	// +optional
+	Dumps *Dumps `json:"dumps,omitempty"`
 }
 
 // RepositoryName is one of a cluster's two repositories.

@@ -22,6 +22,7 @@ type restoreOptions struct {
 	targetOptions
 	name, file, archive string
 	time, lsn, backup   string
+	before              beforeFlag
 	repository          repositoryFlag
 	replace             bool
 	output              format
@@ -33,6 +34,7 @@ func newRestoreCommand() *cobra.Command {
 		Use:   "restore CLUSTER",
 		Short: "Write the manifest of a cluster that starts from another's backups",
 		Example: `  howdah restore shop --time "2026-12-24 17:30:00+01" | kubectl apply -f -
+  howdah restore shop --before 3000148-1a2b3c | kubectl apply -f -    # an ID from howdah history
   howdah restore shop --filename shop.yaml --name shop    # the cluster is gone
   howdah restore shop --backup before-migration --replace`,
 		Args: cobra.ExactArgs(1),
@@ -51,6 +53,7 @@ func newRestoreCommand() *cobra.Command {
 	flags.StringVar(&o.name, "name", "", "name of the new cluster (default CLUSTER-restored)")
 	flags.StringVarP(&o.file, "filename", "f", "", "read the source's manifest from this file, or - for stdin, and ask no Kubernetes")
 	flags.BoolVar(&o.replace, "replace", false, "stop the cluster, set its volumes aside, and restore it under the same name")
+	o.before.addTo(command)
 	command.MarkFlagsMutuallyExclusive("time", "lsn", "backup")
 	command.MarkFlagsMutuallyExclusive("replace", "name")
 	command.MarkFlagsMutuallyExclusive("replace", "filename")
@@ -66,6 +69,9 @@ func (o *restoreOptions) run(ctx context.Context, in io.Reader, out, progress io
 	if o.file != "" {
 		source, err := readCluster(o.file, in, cluster)
 		if err != nil {
+			return err
+		}
+		if err := o.chooseArchive(source, nil); err != nil {
 			return err
 		}
 		// The archive is filed under the source's namespace, wherever the new cluster goes.
@@ -103,6 +109,9 @@ func (o *restoreOptions) run(ctx context.Context, in io.Reader, out, progress io
 	}
 	backups, err := t.backups.List(ctx, metav1.ListOptions{})
 	if err != nil {
+		return err
+	}
+	if err := o.chooseArchive(source, backups.Items); err != nil {
 		return err
 	}
 	targets, err := o.repository.targets(source)
@@ -153,10 +162,24 @@ func (o *restoreOptions) goal() (v1alpha1.RestoreTarget, error) {
 		if _, err := pgbackrest.ParseLSN(o.lsn); err != nil {
 			return goal, usageErrorf("--lsn: %w", err)
 		}
+	case o.before != "":
+		return o.before.uncheckedTarget()
 	case o.backup != "":
 		goal.BackupRef = &v1alpha1.LocalReference{Name: o.backup}
 	}
 	return goal, nil
+}
+
+// chooseArchive sets --archive to the archive that the event of --before is in.
+func (o *restoreOptions) chooseArchive(source *v1alpha1.PGCluster, backups []v1alpha1.PGBackup) (err error) {
+	switch {
+	case o.before == "":
+	case o.archive != "":
+		_, _, err = o.before.target(o.archive)
+	default:
+		_, o.archive, err = o.before.target(archivesOf(source, backups)...)
+	}
+	return err
 }
 
 // readCluster finds a PGCluster among the documents of a file.

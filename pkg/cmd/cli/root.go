@@ -30,7 +30,7 @@ func newRootCommand(open opener) *cobra.Command {
 		}
 	}
 	group("Look", newStatusCommand(open), newWhyCommand(open), newTopCommand(open), newLogsCommand(open),
-		newPsqlCommand(open), newReportCommand(open), newVersionCommand(open))
+		newHistoryCommand(), newDumpsCommand(), newPsqlCommand(open), newReportCommand(open), newVersionCommand(open))
 	group("Write manifests", newCreateCommand(open), newValidateCommand(), newPlanCommand(open), newConvertCommand())
 	group("Operate", newSwitchoverCommand(), newRestartCommand(), newRebuildCommand(), newPromoteCommand(), newCutoverCommand(),
 		newBackupCommand(), newRestoreCommand(), newRotateCommand(), newRotateTokenCommand())

@@ -29,6 +29,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agent/clone"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/config"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/diag"
+	"github.com/howdah-operator/howdah/pkg/internal/agent/dumps"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/httpapi"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/importer"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/instance"
@@ -71,6 +72,7 @@ type agent struct {
 	volume    volume.Volume
 	db        postgres.Instance
 	archiver  *backup.Archiver
+	dumpers   struct{ first, second *dumps.Dumper }
 	tasks     *tasks.Guard
 	importer  *importer.Importer
 	watchdog  *watchdog.Watchdog
@@ -169,6 +171,8 @@ func Run(stop context.Context, options Options) error {
 	go a.archiver.Run(ctx)
 	a.importer.ForgetSource() // the files outlive a container
 	go a.importer.Run(ctx)
+	go a.dumpers.first.Run(ctx)
+	go a.dumpers.second.Run(ctx)
 	err = a.loop(ctx)
 	if errors.Is(err, errOtherVersion) {
 		return a.reexec()
@@ -215,11 +219,16 @@ func (a *agent) createSubsystems() {
 	a.watchdog = watchdog.New(a.inputs, a.lock.Probe, a.db.Answers)
 	a.tasks = tasks.New(a.db, a.volume, a.inputs, a.wake)
 	a.archiver = backup.New(a.db, a.Repository(a.db), a.inputs, &a.snapshots, a.tasks, a.wake, a.kube.AllottedCPUs)
+	a.dumpers.first, a.dumpers.second = a.dumper(agentapi.FirstRepository), a.dumper(agentapi.SecondRepository)
 	a.staleCheck = backup.NewStaleCheck(a.archiver)
 	a.source = source.New(a.restorer(), a.inputs, a.started, a.wake)
 	a.upgrade = upgrade.NewJob(a.db, a.volume, a.installations, a.inputs, a.archiver, a.peers, a.wake)
 	a.importer = importer.New(a.db, a.volume, a.inputs, &a.snapshots, a.kube.AllottedCPUs, a.publishImport)
 	a.server = instance.New(a.db, a.volume, a.Options.Options, a.inputs, a.archiver, a.source, a.importer, a.watchdog, a.wake)
+}
+
+func (a *agent) dumper(name agentapi.RepositoryName) *dumps.Dumper {
+	return &dumps.Dumper{Name: name, DB: a.db, Repository: a.Repository(a.db), Inputs: a.inputs, Snapshots: &a.snapshots, Wake: a.wake}
 }
 
 func (a *agent) restorer() restore.Restorer {

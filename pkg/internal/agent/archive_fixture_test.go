@@ -36,6 +36,9 @@ func pgBackRestProgram(t *testing.T) string {
 func (c *cluster) setBackup(backup agentapi.Backup, credentials agentapi.StorageCredentials) {
 	c.t.Helper()
 	all := agentapi.RepositoryCredentials{Own: credentials, Source: credentials, SecondSource: credentials}
+	if backup.Dumps != nil {
+		all.OwnFor = backup.Repository.Key()
+	}
 	if backup.Second != nil {
 		all.Second, all.SecondFor = credentials, backup.Second.Repository.Key()
 	}

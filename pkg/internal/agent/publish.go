@@ -75,6 +75,7 @@ func (a *agent) report(view consensus.View, plan consensus.Plan) agentapi.Report
 	r.Disk, r.WALDisk = a.disk.Report()
 	r.Backup, r.Upgrade = a.archiver.Report(), a.upgrade.Report()
 	r.SecondBackup, r.Import = a.archiver.SecondReport(), a.importer.Report()
+	r.Backup.Dumps, r.SecondBackup.Dumps = a.dumpers.first.Report(), a.dumpers.second.Report()
 	if server.Mode == consensus.Primary && len(view.Config.Members) != 1 {
 		r.Slots = a.server.SlotsAtRisk(view.Peers)
 	}

@@ -24,7 +24,7 @@ func table(name string, rows int) string {
 
 // Each version has its own layout of WAL and catalogs, and each gets another compression of pages.
 func TestMistakesAreFoundInEachVersion(t *testing.T) {
-	for major, compression := range map[int]string{15: "pglz", 16: "lz4", 17: "zstd", 18: "off"} {
+	for major, compression := range map[int]string{15: "pglz", 16: "off", 17: "lz4", 18: "zstd"} {
 		t.Run(fmt.Sprint(major), func(t *testing.T) {
 			s := newServer(t, major, "wal_compression="+compression)
 			s.in("postgres", "CREATE DATABASE shop", "CREATE DATABASE gone")

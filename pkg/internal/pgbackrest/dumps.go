@@ -28,7 +28,7 @@ import (
 const dumpsFolder = "logical_dumps"
 
 // dumpPartBytes is how much of a dump is on local disk at a time.
-var dumpPartBytes int64 = 64 << 20
+const dumpPartBytes = 64 << 20
 
 // Dumps works on the logical dumps of one folder.
 type Dumps struct{ client *Client }

@@ -396,5 +396,8 @@ func (s *Summary) printRepository(say func(label string, tone screen.Tone, text 
 	if drill := backup.LastDrill; drill != nil {
 		facts = append(facts, "A drill "+strings.ToLower(string(drill.Result))+" "+screen.Ago(drill.StartTime.Time, s.now))
 	}
+	if backup.LastDumpTime != nil {
+		facts = append(facts, "The last dumps were taken "+screen.Ago(backup.LastDumpTime.Time, s.now))
+	}
 	say(backupsLabel, screen.Plain, strings.Join(facts, ". "))
 }

@@ -10,6 +10,7 @@ type BackupTarget struct {
 	Name       agentapi.RepositoryName
 	Repository v1alpha1.Repository
 	Schedule   string
+	Dumps      *v1alpha1.Dumps
 	// Status is nil until the operator has written one.
 	Status *v1alpha1.BackupStatus
 }
@@ -20,9 +21,9 @@ func BackupTargets(cluster *v1alpha1.PGCluster) []BackupTarget {
 	if spec == nil {
 		return nil
 	}
-	targets := []BackupTarget{{agentapi.FirstRepository, spec.Repository, spec.Schedule, status.Backup}}
+	targets := []BackupTarget{{agentapi.FirstRepository, spec.Repository, spec.Schedule, spec.Dumps, status.Backup}}
 	if second := spec.Second; second != nil {
-		targets = append(targets, BackupTarget{agentapi.SecondRepository, second.Repository, second.Schedule, status.SecondBackup})
+		targets = append(targets, BackupTarget{agentapi.SecondRepository, second.Repository, second.Schedule, second.Dumps, status.SecondBackup})
 	}
 	return targets
 }

@@ -80,6 +80,8 @@ func (b *builder) observeRepository(target resources.BackupTarget) {
 		b.endRecoveryWindow(name, status)
 	}
 
+	b.observeDumps(target, status)
+
 	// The Backup and Drill subsystems report errors in the schedules.
 	backups, _ := validation.BackupSchedule(spec)
 	if name == agentapi.SecondRepository {
@@ -203,7 +205,7 @@ func (s *State) applyArchiveReport(name agentapi.RepositoryName, status *v1alpha
 		}
 		return
 	}
-	*status = v1alpha1.BackupStatus{Archive: said.Archive, LastDrill: status.LastDrill}
+	*status = v1alpha1.BackupStatus{Archive: said.Archive, LastDrill: status.LastDrill, LastDumpTime: status.LastDumpTime}
 	if last := said.LastBackup; last != nil {
 		status.LastBackup, status.LastBackupTime = s.backupName(name, said.Archive, last.Label, last.Name), roundedUp(last.Finished)
 	}

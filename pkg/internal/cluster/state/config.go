@@ -28,8 +28,10 @@ func (s *State) UnresolvedSources() (sources Sources) {
 	spec, backup := &s.Cluster.Spec, &sources.Backup
 	if spec.Backup != nil {
 		backup.Repository, backup.RetentionDays = new(resources.Repository(spec.Backup.Repository)), spec.Backup.RetentionDays
+		backup.Dumps = agentDumps(spec.Backup.Dumps, spec.TimeZone)
 		if second := spec.Backup.Second; second != nil {
 			backup.Second = &agentapi.SecondBackup{Repository: resources.Repository(second.Repository), RetentionDays: second.RetentionDays}
+			backup.Second.Dumps = agentDumps(second.Dumps, spec.TimeZone)
 		}
 	}
 	backup.Ignored, backup.Requested = s.AnnotationList(naming.AnnotationIgnoreArchives), s.requestedRestore()

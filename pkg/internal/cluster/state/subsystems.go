@@ -22,6 +22,7 @@ const (
 	SubsystemBackup        = "Backup"
 	SubsystemSecondBackup  = "SecondBackup"
 	SubsystemDrill         = "Drill"
+	SubsystemDumps         = "Dumps"
 	SubsystemPooler        = "Pooler"
 	SubsystemTenants       = "Tenants"
 	SubsystemMetadata      = "Metadata"
@@ -46,5 +47,5 @@ var Subsystems = []string{
 	SubsystemAccess, SubsystemRecord, SubsystemToken, SubsystemCertificates, SubsystemCredentials, SubsystemRepository,
 	SubsystemMonitoring, SubsystemConfiguration, SubsystemRoles, SubsystemServices, SubsystemIngress, SubsystemBudget, SubsystemRacks,
 	SubsystemStorage, SubsystemPods, SubsystemRollout, SubsystemUpgrade, SubsystemBackup, SubsystemSecondBackup, SubsystemDrill,
-	SubsystemPooler, SubsystemTenants, SubsystemMetadata, SubsystemRetention,
+	SubsystemDumps, SubsystemPooler, SubsystemTenants, SubsystemMetadata, SubsystemRetention,
 }

@@ -163,6 +163,7 @@ func (c *Controller) runSubsystems(ctx context.Context, plan *state.Plan, o *obj
 		outcome, err := syncDrill(ctx, s, o.statefulSets, o.pods, report)
 		return outcome, health.Problem{}, err
 	})
+	run(state.SubsystemDumps, func() error { return checkDumps(s, report) })
 	reconcile.RunSync(ctx, report, state.SubsystemPooler, func() (health.Problem, error) {
 		return c.syncPoolers(ctx, s, keys, trust, o.secrets, o.poolers, applyService, report)
 	})

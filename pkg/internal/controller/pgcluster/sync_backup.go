@@ -34,6 +34,14 @@ func checkSecondBackup(s *state.State, sources state.Sources, report *health.Rep
 	return health.InvalidSpec(errs)
 }
 
+// checkDumps reports on the logical dumps. Taking them is the primary's work.
+func checkDumps(s *state.State, report *health.Report) error {
+	for _, target := range resources.BackupTargets(s.Cluster) {
+		report.Add(state.SubsystemDumps, s.DumpProblem(target))
+	}
+	return health.InvalidSpec(validation.Dumps(s.Cluster))
+}
+
 // syncDrill runs restore drills, one at a time, and returns the outcome of one that has just ended. A drill that runs is
 // not progress toward the spec.
 func syncDrill(ctx context.Context, s *state.State, statefulSets *reconcile.Objects[*appsv1.StatefulSet], pods podSet,

@@ -1,0 +1,138 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/pkg/internal/naming"
+)
+
+// readArchive runs the command that a workstation runs in a member's pod.
+func (p *pod) readArchive(query agentapi.ArchiveQuery) ([]byte, error) {
+	t := p.c.t
+	t.Helper()
+	text, err := json.Marshal(query)
+	must(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
+	defer cancel()
+	cmd := unprivileged(exec.CommandContext(ctx, shared.program, agentapi.CommandReadArchive, "--cluster", clusterName,
+		"--pgbackrest", pgBackRestProgram(t), "--inputs-dir", p.path("inputs"), "--run-dir", p.path("run"), string(text)))
+	var stderr strings.Builder
+	cmd.Args, cmd.Dir, cmd.Stderr = append(cmd.Args, p.c.args...), p.dir, &stderr
+	cmd.Env = []string{"PATH=" + programs(t, p.c.config.MajorVersion) + ":/usr/bin:/bin", naming.EnvPodNamespace + "=" + p.c.namespace}
+	out, err := cmd.Output()
+	if left, _ := filepath.Glob(p.path("run/read-*")); len(left) > 0 {
+		t.Errorf("it left %s, with the repository's credentials", left)
+	}
+	if err != nil {
+		return out, fmt.Errorf("%w: %s", err, &stderr)
+	}
+	return out, nil
+}
+
+func (p *pod) askArchive(query agentapi.ArchiveQuery) (answers []agentapi.ArchiveAnswer) {
+	p.c.t.Helper()
+	out, err := p.readArchive(query)
+	must(p.c.t, err)
+	for line := range bytes.Lines(out) {
+		var answer agentapi.ArchiveAnswer
+		must(p.c.t, json.Unmarshal(line, &answer))
+		answers = append(answers, answer)
+	}
+	return answers
+}
+
+func (p *pod) superuserIn(database string) *pgconn.PgConn {
+	p.c.t.Helper()
+	conn, err := p.dial("user=postgres host=" + p.path("run") + " dbname=" + database)
+	must(p.c.t, err)
+	return conn
+}
+
+func TestRestoreToJustBeforeEachEventOfTheHistory(t *testing.T) {
+	config := testConfig(2)
+	config.MajorVersion = 17
+	source, b := newCluster(t, config), newBucket(t)
+	repository := b.repository(true)
+	source.setBackup(agentapi.Backup{Repository: &repository, RetentionDays: 1}, b.credentials())
+	source.start()
+	p := source.settled()
+	admin := p.superuser()
+	source.sql(admin, "CREATE DATABASE orders")
+	source.sql(p.superuserIn("orders"), "CREATE TABLE invoices AS SELECT 7 AS n")
+	source.sql(admin, "CREATE TABLE prices AS SELECT generate_series(1, 200) AS n; CREATE TABLE too_early ()")
+	source.sql(admin, "DROP TABLE too_early")
+	p.backUp("first", agentapi.BackupFull)
+
+	source.write(admin)
+	source.sql(admin, "UPDATE prices SET n = 0")
+	source.write(admin)
+	term := source.record().Term
+	eventually(t, func() error {
+		_, err := p.client().Switchover(t.Context(), agentapi.SwitchoverRequest{Term: term})
+		return err
+	})
+	source.awaitTerm(term + 1)
+	p = source.settled()
+	admin = p.superuser()
+	source.sql(admin, "DROP TABLE prices")
+	source.write(admin)
+	source.sql(admin, "DROP DATABASE orders WITH (FORCE)")
+	source.write(admin)
+	p.flush()
+
+	archive, standby := archiveID(source.record()), source.others(p)[0]
+	query := agentapi.HistoryQuery{Archive: archive, Current: true, Since: time.Now().Add(-time.Hour), Limit: 50}
+	answers := standby.askArchive(agentapi.ArchiveQuery{History: &query})
+	history := answers[len(answers)-1].History
+	var found []string
+	for _, e := range history.Events {
+		found = append(found, fmt.Sprint(e.Database, e.Changes, e.Partial))
+	}
+	want := []string{"app[{Update public prices  200}] false", "app[{DropTable public prices  0}] false", "orders[{DropDatabase    0}] false"}
+	if !slices.Equal(found, want) || len(history.Warnings) > 0 || len(history.Periods) != 1 || history.Periods[0].To.Before(history.Events[2].Time) {
+		t.Fatalf("got %q in %+v", found, history)
+	}
+
+	for i, tc := range []struct{ rows, database, sql, want string }{
+		{"1", "app", "SELECT sum(n) FROM prices", "20100"},
+		{"1 2", "app", "SELECT count(*) FROM prices", "200"},
+		// The files of a database are removed before the commit of its DROP.
+		{"1 2 3", "orders", "SELECT n FROM invoices", "7"},
+	} {
+		t.Run(string(history.Events[i].Changes[0].Action), func(t *testing.T) {
+			lsn, err := agentapi.EventLSN(history.Events[i].ID)
+			must(t, err)
+			c := newCluster(t, restoreConfig())
+			c.setBackup(agentapi.Backup{Restore: &agentapi.Restore{
+				Repository: repository, Namespace: source.namespace, Cluster: clusterName, Target: agentapi.RestoreTarget{LSN: lsn},
+			}}, b.credentials())
+			c.start()
+			restored := c.settled()
+			c.acknowledged = strings.Fields(tc.rows)
+			c.awaitRows()
+			if got := c.sql(restored.superuserIn(tc.database), tc.sql); got != tc.want {
+				t.Errorf("%s gives %s, want %s", tc.sql, got, tc.want)
+			}
+		})
+	}
+
+	segment := b.keys("/archive/", "/0000000200000000/", ".zst")[0]
+	b.damage(segment)
+	_, err := standby.readArchive(agentapi.ArchiveQuery{History: &query})
+	wantError(t, err, "WAL segment "+filepath.Base(segment)[:24])
+	query.Archive = "1-other"
+	_, err = standby.readArchive(agentapi.ArchiveQuery{History: &query})
+	wantError(t, err, "no backup in an archive 1-other")
+}
