@@ -55,8 +55,9 @@ func (p *pod) askArchive(query agentapi.ArchiveQuery) (answers []agentapi.Archiv
 
 func (p *pod) superuserIn(database string) *pgconn.PgConn {
 	p.c.t.Helper()
-	conn, err := p.dial("user=postgres host=" + p.path("run") + " dbname=" + database)
+	conn, err := pgconn.Connect(p.c.t.Context(), fmt.Sprintf("user=postgres host=%s port=%d dbname=%s", p.path("run"), naming.PortPostgres, database))
 	must(p.c.t, err)
+	p.c.t.Cleanup(func() { _ = conn.Close(context.Background()) })
 	return conn
 }
 

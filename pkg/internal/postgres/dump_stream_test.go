@@ -14,7 +14,7 @@ func TestStreamDump(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
 		n := newNode(t, r).start(false)
 		n.sql(`COMMENT ON ROLE app IS '` + tenantMark + "the-id\nwork_mem'")
-		n.sql(`CREATE TABLE noise AS SELECT sha512(int4send(n)) FROM generate_series(1, 30000) n`)
+		n.sql(`CREATE TABLE public.noise AS SELECT sha512(int4send(n)) FROM generate_series(1, 30000) n`)
 
 		must(t, n.StreamDump(t.Context(), "app", func(_ context.Context, dump agentapi.Dump, content io.Reader) error {
 			if dump.Tenant != "the-id" || dump.Owner != "app" || dump.Encoding != "UTF8" || !slices.Contains(dump.Roles, "app") {
@@ -31,7 +31,7 @@ func TestStreamDump(t *testing.T) {
 		err := n.StreamDump(t.Context(), adminDatabase, func(_ context.Context, _ agentapi.Dump, content io.Reader) error {
 			_, err := content.Read(make([]byte, 1))
 			if err == nil {
-				_, err = n.try(`ALTER TABLE noise ADD n int`)
+				_, err = n.try(`ALTER TABLE public.noise ADD n int`)
 			}
 			if _, errRead := io.Copy(io.Discard, content); err != nil || errRead == nil {
 				t.Errorf("ALTER TABLE ended with %v, and the dump with %v", err, errRead)
