@@ -89,6 +89,7 @@ func TestRestoreToJustBeforeEachEventOfTheHistory(t *testing.T) {
 	admin = p.superuser()
 	source.sql(admin, "DROP TABLE prices")
 	source.write(admin)
+	beforeTheDrop := time.Now()
 	source.sql(admin, "DROP DATABASE orders WITH (FORCE)")
 	source.write(admin)
 	p.flush()
@@ -106,18 +107,25 @@ func TestRestoreToJustBeforeEachEventOfTheHistory(t *testing.T) {
 		t.Fatalf("got %q in %+v", found, history)
 	}
 
-	for i, tc := range []struct{ rows, database, sql, want string }{
-		{"1", "app", "SELECT sum(n) FROM prices", "20100"},
-		{"1 2", "app", "SELECT count(*) FROM prices", "200"},
+	before := func(event int) agentapi.RestoreTarget {
+		lsn, err := agentapi.EventLSN(history.Events[event].ID)
+		must(t, err)
+		return agentapi.RestoreTarget{LSN: lsn}
+	}
+	for name, tc := range map[string]struct {
+		target                    agentapi.RestoreTarget
+		rows, database, sql, want string
+	}{
+		"the update": {before(0), "1", "app", "SELECT sum(n) FROM prices", "20100"},
+		"the table":  {before(1), "1 2", "app", "SELECT count(*) FROM prices", "200"},
 		// The files of a database are removed before the commit of its DROP.
-		{"1 2 3", "orders", "SELECT n FROM invoices", "7"},
+		"the database":            {before(2), "1 2 3", "orders", "SELECT n FROM invoices", "7"},
+		"the database, by a time": {agentapi.RestoreTarget{Time: beforeTheDrop}, "1 2 3", "orders", "SELECT n FROM invoices", "7"},
 	} {
-		t.Run(string(history.Events[i].Changes[0].Action), func(t *testing.T) {
-			lsn, err := agentapi.EventLSN(history.Events[i].ID)
-			must(t, err)
+		t.Run(name, func(t *testing.T) {
 			c := newCluster(t, restoreConfig())
 			c.setBackup(agentapi.Backup{Restore: &agentapi.Restore{
-				Repository: repository, Namespace: source.namespace, Cluster: clusterName, Target: agentapi.RestoreTarget{LSN: lsn},
+				Repository: repository, Namespace: source.namespace, Cluster: clusterName, Target: tc.target,
 			}}, b.credentials())
 			c.start()
 			restored := c.settled()

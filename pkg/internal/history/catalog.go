@@ -172,8 +172,13 @@ func (c *catalogPages) decode(catalog uint32, tuple []byte) *catalogRow {
 		row.Schema, row.File = le.Uint32(tuple[schemaAt:]), le.Uint32(tuple[fileAt:])
 		row.Temporary, row.Kind = tuple[persistenceAt] == 't', string(tuple[persistenceAt+1:persistenceAt+2])
 	case pgDatabase:
-		const connectionLimitAt, limitOfInvalid = 80, -2
-		row.invalid = len(tuple) >= connectionLimitAt+4 && int32(le.Uint32(tuple[connectionLimitAt:])) == limitOfInvalid
+		row.invalid = isInvalidDatabase(tuple)
 	}
 	return row
+}
+
+// isInvalidDatabase looks for the connection limit with which DROP DATABASE marks a tuple of pg_database.
+func isInvalidDatabase(tuple []byte) bool {
+	const limitAt, invalid = 80, -2
+	return len(tuple) >= limitAt+4 && int32(binary.LittleEndian.Uint32(tuple[limitAt:])) == invalid
 }

@@ -143,14 +143,23 @@ func (s *server) scan(first uint64, query agentapi.HistoryQuery, live Catalog) a
 	}
 	scanner := NewScanner(query, s.major, live)
 	scanner.Begin(0)
+	s.read(first, scanner.Add)
+	return scanner.Finish()
+}
+
+func (s *server) read(first uint64, each func(*walrecord.Record) error) {
+	s.t.Helper()
 	reader, err := walrecord.NewReader(s.major)
 	must(s.t, err)
 	for number, end := first, s.nextSegment(); number < end; number++ {
 		file, err := os.Open(filepath.Join(s.dir, "data", "pg_wal", postgres.Segment{Timeline: 1, Number: number}.Name()))
 		must(s.t, err)
-		must(s.t, errors.Join(reader.ReadSegment(file, number, scanner.Add), file.Close()))
+		err = reader.ReadSegment(file, number, each)
+		if must(s.t, file.Close()); errors.Is(err, ErrPastEnd) {
+			return
+		}
+		must(s.t, err)
 	}
-	return scanner.Finish()
 }
 
 // session is nil for a database that has been dropped.

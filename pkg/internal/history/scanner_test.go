@@ -81,10 +81,21 @@ func TestMistakesAreFoundInEachVersion(t *testing.T) {
 
 			s.in("gone", "DROP TABLE lost")
 			s.disconnect()
+			beforeTheDrop := TimeTarget{Time: time.Now()}
 			s.in("postgres", "DROP DATABASE gone WITH (FORCE)", "ALTER DATABASE shop RENAME TO store")
 			history := s.scan(first, agentapi.HistoryQuery{}, s)
 			wantEvents(t, history, append(want, "gone: DropTable .lost", "gone: DropDatabase")...)
 			wantEvents(t, s.scan(first, agentapi.HistoryQuery{Database: "gone", Limit: 1}, s), "gone: DropDatabase")
+
+			// A time target stops where the event says, but only if that loses no commit and adds none.
+			drop := history.Events[len(history.Events)-1]
+			earlier, later := TimeTarget{Time: history.Events[0].Time}, TimeTarget{Time: drop.Time}
+			for _, target := range []*TimeTarget{&earlier, &beforeTheDrop, &later} {
+				s.read(first, target.Add)
+			}
+			if earlier.Drop != 0 || beforeTheDrop.Drop != drop.LSN || later.Drop != 0 {
+				t.Errorf("the drop begins at %s, and got %+v, %+v and %+v", drop.LSN, earlier, beforeTheDrop, later)
+			}
 
 			// Whoever begins after the catalogs were rewritten must find their files.
 			first = s.begin()
