@@ -73,7 +73,7 @@ func stop(ctx context.Context) error {
 			return nil
 		}), unix.Close(handle))
 	}
-	return err
+	return errors.Join(err, disk.AwaitDetached(ctx, site.PoolFile))
 }
 
 // clients returns the processes that run under `lab exec`, each of which keeps a network of the lab alive.

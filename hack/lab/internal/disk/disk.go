@@ -30,7 +30,8 @@ func Mount(file, dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	return process.Run("mount", "-t", "xfs", "-o", "loop,noatime", file, dir)
+	// A clone has its original's UUID.
+	return process.Run("mount", "-t", "xfs", "-o", "loop,noatime,nouuid", file, dir)
 }
 
 // Unmount undoes Mount, whether or not that succeeded.
@@ -60,5 +61,5 @@ func Grow(file, dir string, size int64) error {
 	if err := process.Run("losetup", "--set-capacity", devices[0]); err != nil {
 		return err
 	}
-	return process.Run("xfs_growfs", "-d", dir)
+	return Fill(dir)
 }

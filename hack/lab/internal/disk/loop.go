@@ -73,9 +73,10 @@ func attached(path string) ([]string, error) {
 }
 
 // backedBy accepts any tail of the path that still names the lab's directory, because the kernel shows a file of a
-// vanished mount namespace without the path of its mount point.
+// vanished mount namespace without the path of its mount point. A file in the pool counts under the name of its link.
 func backedBy(backingFile, path string) bool {
 	backingFile = strings.TrimSuffix(strings.TrimSpace(backingFile), " (deleted)")
+	backingFile = strings.TrimPrefix(backingFile, site.Pool)
 	before, after, found := strings.Cut(backingFile, "/"+site.Name+"/")
 	return found && strings.HasSuffix(filepath.Dir(site.Dir), before) && strings.HasPrefix(site.Dir+"/"+after+"/", path+"/")
 }

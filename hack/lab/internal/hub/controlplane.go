@@ -115,17 +115,20 @@ func (a *apiServer) stop(ctx context.Context) error {
 	return a.running.AwaitExit(ctx)
 }
 
-func createStorageClass(ctx context.Context, client kubernetes.Interface) error {
-	_, err := client.StorageV1().StorageClasses().Create(ctx, &storagev1.StorageClass{
-		ObjectMeta: metav1.ObjectMeta{
-			Name:        "standard",
-			Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": "true"},
-		},
-		Provisioner:          volume.Provisioner,
-		VolumeBindingMode:    ptr.To(storagev1.VolumeBindingWaitForFirstConsumer),
-		AllowVolumeExpansion: ptr.To(true),
-	}, metav1.CreateOptions{})
-	return err
+func createStorageClasses(ctx context.Context, client kubernetes.Interface) error {
+	for _, class := range []*storagev1.StorageClass{
+		{ObjectMeta: metav1.ObjectMeta{
+			Name: "standard", Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": "true"},
+		}},
+		{ObjectMeta: metav1.ObjectMeta{Name: "cloning"}, Parameters: map[string]string{volume.ParameterClones: "true"}},
+	} {
+		class.Provisioner, class.AllowVolumeExpansion = volume.Provisioner, ptr.To(true)
+		class.VolumeBindingMode = ptr.To(storagev1.VolumeBindingWaitForFirstConsumer)
+		if _, err := client.StorageV1().StorageClasses().Create(ctx, class, metav1.CreateOptions{}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // awaitReady waits until a pod could start on any node, and a client could reach a Service by name.

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/howdah-operator/howdah/hack/lab/internal/disk"
 	"github.com/howdah-operator/howdah/hack/lab/internal/node"
 	"github.com/howdah-operator/howdah/hack/lab/internal/process"
 	"github.com/howdah-operator/howdah/hack/lab/internal/site"
@@ -40,6 +41,10 @@ func Run(ctx context.Context) error {
 	}
 	if err := errors.Join(network(), writeCredentials()); err != nil {
 		return err
+	}
+	// Nodes inherit the mount. Like the machine's own disk, it outlasts their power cuts.
+	if err := disk.MountPool(site.PoolFile, site.Pool); err != nil {
+		return fmt.Errorf("making the pool for volumes that can be cloned: %w", err)
 	}
 	client, err := site.Client()
 	if err != nil {
@@ -90,7 +95,7 @@ func (h *hub) start(ctx context.Context) error {
 	for _, m := range h.machines {
 		group.Go(func() error { return m.start(ctx) })
 	}
-	group.Go(func() error { return createStorageClass(ctx, h.client) })
+	group.Go(func() error { return createStorageClasses(ctx, h.client) })
 	group.Go(func() error { return serveS3(ctx, h.client) })
 	if err := group.Wait(); err != nil {
 		return err

@@ -23,6 +23,8 @@ const (
 	ResolvConf = Dir + "/resolv.conf"
 	HubSocket  = Dir + "/hub.sock"
 	Cgroups    = Dir + "/cgroups" // the directories that hold the nodes' cgroups, one a line
+	Pool       = Dir + "/pool"    // a file system with reflinks, for the volumes that can be cloned
+	PoolFile   = Pool + ".xfs"
 	Path       = Deps + "/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 )
 
@@ -60,6 +62,10 @@ func (n Node) Socket() string  { return filepath.Join(n.Dir(), "node.sock") }
 
 // Disks is the directory of the files behind the node's volumes.
 func (n Node) Disks() string { return filepath.Join(n.Dir(), "disks") }
+
+// PooledDisks is where the Pool has those of them that can be cloned. Disks has a link to each. The path repeats the
+// lab's name, so that it can be recognized without the Pool's mount point.
+func (n Node) PooledDisks() string { return filepath.Join(Pool, Name, n.String(), "disks") }
 
 // VolumePath is where a volume is mounted inside its node.
 func VolumePath(volume string) string { return filepath.Join("/var/lib/volumes", volume) }

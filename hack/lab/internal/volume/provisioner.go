@@ -118,7 +118,12 @@ func (p provisioner) provision(ctx context.Context, claim *corev1.PersistentVolu
 		return err
 	}
 	name := volumeName(claim)
-	if err := p.createDisk(name, size(claim)); err != nil {
+	pooled := class.Parameters[ParameterClones] == "true"
+	original, err := p.originalOf(claim, pooled)
+	if err != nil {
+		return p.refuse(ctx, claim, err)
+	}
+	if err := p.createDisk(name, size(claim), pooled, original); err != nil {
 		return err
 	}
 	_, err = p.client.CoreV1().PersistentVolumes().Create(ctx, &corev1.PersistentVolume{
@@ -150,20 +155,37 @@ func capacity(claim *corev1.PersistentVolumeClaim) *resource.Quantity {
 	return resource.NewQuantity(size(claim), resource.BinarySI)
 }
 
-// createDisk leaves a disk under its name only if it is formatted and mounted, whenever the power is cut.
-func (p provisioner) createDisk(name string, size int64) error {
+// createDisk leaves a disk under its name only if it is formatted and mounted, whenever the power is cut. It is a clone of
+// the file original, unless that is empty.
+func (p provisioner) createDisk(name string, size int64, pooled bool, original string) error {
 	final, partial := file(p.node, name), filepath.Join(p.node.Dir(), "partial-disk")
 	if _, err := os.Stat(final); err == nil {
 		return nil
 	}
-	if err := disk.Create(partial, size); err != nil {
+	publish := os.Rename
+	if pooled {
+		partial, publish = pooledFile(p.node, name), os.Symlink
+	}
+	if err := os.MkdirAll(filepath.Dir(partial), 0o700); err != nil {
 		return err
 	}
-	if err := os.Rename(partial, final); err != nil {
+	var err error
+	if original == "" {
+		err = disk.Create(partial, size)
+	} else {
+		err = disk.Clone(original, partial, size)
+	}
+	if err != nil {
 		return err
 	}
-	if err := disk.Mount(final, site.VolumePath(name)); err != nil {
-		return errors.Join(err, os.Remove(final))
+	if err := publish(partial, final); err != nil {
+		return err
+	}
+	if err = disk.Mount(final, site.VolumePath(name)); err == nil && original != "" {
+		err = disk.Fill(site.VolumePath(name))
+	}
+	if err != nil {
+		return errors.Join(err, p.erase(name))
 	}
 	return nil
 }
@@ -189,5 +211,5 @@ func (p provisioner) erase(name string) error {
 	if err := disk.Unmount(file(p.node, name), site.VolumePath(name)); err != nil {
 		return err
 	}
-	return os.Remove(file(p.node, name))
+	return errors.Join(os.RemoveAll(pooledFile(p.node, name)), os.Remove(file(p.node, name)))
 }
