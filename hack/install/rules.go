@@ -38,6 +38,8 @@ func split(all []rule) (ruleSets, error) {
 		watched.Resources, outside.Resources = nil, nil
 		for _, resource := range whole.Resources {
 			switch base, _, _ := strings.Cut(resource, "/"); base {
+			case "persistentvolumes":
+				// With it, an operator that is confined could take the volumes of any namespace.
 			case "namespaces", "clusterroles":
 				// An operator for one namespace admits no tenant of another, and does not hold the ClusterRole howdah.
 				several := whole

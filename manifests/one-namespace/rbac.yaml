@@ -20,6 +20,13 @@ rules:
 - apiGroups:
   - howdah.dev
   resources:
+  - pgclusters
+  verbs:
+  - create
+  - delete
+- apiGroups:
+  - howdah.dev
+  resources:
   - pgbackups
   verbs:
   - create
@@ -167,6 +174,13 @@ rules:
   - create
   - update
   - delete
+- apiGroups:
+  - snapshot.storage.k8s.io
+  resources:
+  - volumesnapshots
+  verbs:
+  - get
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -13,6 +13,10 @@ rules:
   - apiGroups: [howdah.dev]
     resources: [pgclusters, pgbackups, pgdatabases, remotepgclusters, operatorstatuses]
     verbs: [get, list, watch]
+  # For the masked copy that a branch in another namespace is made from, and for a branch whose time is up.
+  - apiGroups: [howdah.dev]
+    resources: [pgclusters]
+    verbs: [create, delete]
   # For the objects that stand for a repository's backups.
   - apiGroups: [howdah.dev]
     resources: [pgbackups]
@@ -50,7 +54,8 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list, watch, create, update, delete]
-  # A claim is created only while spec.storage.wal is added, and deleted only if it never had a volume, or for howdah rebuild.
+  # A claim is created only for a branch, or while spec.storage.wal is added. It is deleted only in a branch, if it never
+  # had a volume, or for howdah rebuild.
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     verbs: [get, list, watch, create, update, delete]
@@ -83,6 +88,14 @@ rules:
   - apiGroups: [monitoring.coreos.com]
     resources: [podmonitors]
     verbs: [get, list, watch, create, update, delete]
+  # Optional. For a branch on storage that has snapshots and no clones.
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshots]
+    verbs: [get, create]
+  # Optional. It hands a cloned volume to a branch in another namespace, which otherwise takes a base backup.
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [get, patch]
   # Optional. Without them, members outside zoned racks have no known zone, and a missing class is not named.
   - apiGroups: [""]
     resources: [nodes]

@@ -15,6 +15,13 @@ all:
 - apiGroups:
   - howdah.dev
   resources:
+  - pgclusters
+  verbs:
+  - create
+  - delete
+- apiGroups:
+  - howdah.dev
+  resources:
   - pgbackups
   verbs:
   - create
@@ -200,6 +207,20 @@ all:
   - create
   - update
   - delete
+- apiGroups:
+  - snapshot.storage.k8s.io
+  resources:
+  - volumesnapshots
+  verbs:
+  - get
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumes
+  verbs:
+  - get
+  - patch
 - apiGroups:
   - ""
   resources:
@@ -294,6 +315,13 @@ watched:
 - apiGroups:
   - howdah.dev
   resources:
+  - pgclusters
+  verbs:
+  - create
+  - delete
+- apiGroups:
+  - howdah.dev
+  resources:
   - pgbackups
   verbs:
   - create
@@ -441,3 +469,10 @@ watched:
   - create
   - update
   - delete
+- apiGroups:
+  - snapshot.storage.k8s.io
+  resources:
+  - volumesnapshots
+  verbs:
+  - get
+  - create

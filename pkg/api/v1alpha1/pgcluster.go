@@ -68,6 +68,10 @@ type PGClusterList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.expose) || !has(self.expose.ingress) || !(string(self.version).startsWith('15') || string(self.version).startsWith('16'))",fieldPath=".expose.ingress",message="needs PostgreSQL 17 or later, whose clients can start with TLS"
 // +kubebuilder:validation:XValidation:rule="!has(self.standby) || !has(self.bootstrap) || !has(self.bootstrap.restore)",fieldPath=".standby",message="cannot go with bootstrap.restore: a standby cluster starts as a copy of its source"
 // +kubebuilder:validation:XValidation:rule="!has(self.bootstrap) || !has(self.bootstrap.__import__) || !has(self.standby) && !(has(self.bootstrap.initdb) && (has(self.bootstrap.initdb.sql) || has(self.bootstrap.initdb.scripts)))",fieldPath=".bootstrap",message="import cannot go with initdb.sql, initdb.scripts or spec.standby: the cluster starts as a copy of the import's source"
+// +kubebuilder:validation:XValidation:rule="!has(self.branch) || has(oldSelf.branch)",fieldPath=".branch",message="cannot be added to a cluster that exists, because a branch's data is discarded"
+// +kubebuilder:validation:XValidation:rule="!has(self.branch) || self.members == 1",fieldPath=".members",message="must be 1 in a branch"
+// +kubebuilder:validation:XValidation:rule="!has(self.branch) || !has(self.bootstrap) && !has(self.standby)",fieldPath=".branch",message="cannot go with bootstrap or standby: a branch starts as a copy of its source"
+// +kubebuilder:validation:XValidation:rule="!has(self.branch) || has(self.deletionPolicy) && self.deletionPolicy == 'Delete'",fieldPath=".deletionPolicy",message="must be Delete in a branch. To keep its data, remove spec.branch"
 type PGClusterSpec struct {
 	// Version of PostgreSQL, from 15 to 18: a major version such as 18, or a minor release in quotes, such as "18.6".
 	// Raising the major version upgrades the data in place. Until the data has been upgraded, setting it back cancels
@@ -150,6 +154,16 @@ type PGClusterSpec struct {
 	// cluster, which cannot be undone.
 	// +optional
 	Standby *Standby `json:"standby,omitempty"`
+
+	// Branch makes the cluster a disposable copy of another. It can only be set at creation, with one member and the
+	// deletionPolicy Delete. Removing it leaves an ordinary cluster, which is never refreshed and does not expire.
+	// +optional
+	Branch *Branch `json:"branch,omitempty"`
+
+	// Branching says which namespaces may branch this cluster, and how their copies are masked. The default is only this
+	// namespace, with no masking.
+	// +optional
+	Branching Branching `json:"branching,omitzero"`
 
 	// TimeZone is the time zone of every schedule in this spec, such as Europe/Berlin. The default is UTC.
 	// +optional

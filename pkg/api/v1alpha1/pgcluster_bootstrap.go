@@ -87,6 +87,8 @@ type Restore struct {
 	// Target says where recovery stops. The default is the latest state in the archive.
 	// +optional
 	Target RestoreTarget `json:"target,omitzero"`
+
+	CopyScripts `json:",inline"`
 }
 
 // RestoreSource says whose backups to restore.
@@ -154,7 +156,7 @@ type RestoreTarget struct {
 
 // BootstrapStatus says how the database was created.
 type BootstrapStatus struct {
-	// Method is Initdb, Restore, Import, Standby or RetainedVolumes.
+	// Method is Initdb, Restore, Import, Standby, Branch or RetainedVolumes.
 	Method BootstrapMethod `json:"method"`
 	// Message gives the details.
 	// +optional
@@ -173,5 +175,6 @@ const (
 	BootstrapRestore         BootstrapMethod = "Restore"
 	BootstrapImport          BootstrapMethod = "Import"
 	BootstrapStandby         BootstrapMethod = "Standby"
+	BootstrapBranch          BootstrapMethod = "Branch"
 	BootstrapRetainedVolumes BootstrapMethod = "RetainedVolumes"
 )

@@ -87,6 +87,9 @@ type PGClusterStatus struct {
 	// Bootstrap says how the database was created.
 	// +optional
 	Bootstrap *BootstrapStatus `json:"bootstrap,omitempty"`
+	// Branch describes a branch's copy of its source.
+	// +optional
+	Branch *BranchStatus `json:"branch,omitempty"`
 	// Pooler counts the cluster's own poolers.
 	// +optional
 	Pooler *PoolerStatus `json:"pooler,omitempty"`

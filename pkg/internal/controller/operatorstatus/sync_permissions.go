@@ -58,7 +58,7 @@ func neededPermissions(namespace, ownStatus string) ([]permission, error) {
 			for _, resource := range rule.Resources {
 				scope := namespace
 				switch base, _, _ := strings.Cut(resource, "/"); base {
-				case "nodes", "storageclasses", "clusterroles", "podmonitors":
+				case "nodes", "storageclasses", "clusterroles", "podmonitors", "persistentvolumes", "volumesnapshots":
 					continue
 				case "namespaces":
 					if namespace != "" {
