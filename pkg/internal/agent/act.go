@@ -214,6 +214,9 @@ func (a *agent) bootstrapper(saved consensus.Saved) bootstrap.Bootstrapper {
 			return a.importer.Copy(ctx, in, saved.Record, a.server.UntriedSettings(in), begun)
 		},
 		ImportEdited: importer.Edited,
+		Branch: func(ctx context.Context, in config.Inputs, begun func()) (consensus.Outcome, *consensus.Problem) {
+			return a.branch.Copy(ctx, in, a.server.UntriedSettings(in), begun)
+		},
 	}
 }
 

@@ -26,6 +26,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agent/backup"
+	"github.com/howdah-operator/howdah/pkg/internal/agent/branch"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/clone"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/config"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/diag"
@@ -75,6 +76,7 @@ type agent struct {
 	dumpers   struct{ first, second *dumps.Dumper }
 	tasks     *tasks.Guard
 	importer  *importer.Importer
+	branch    *branch.Copier
 	watchdog  *watchdog.Watchdog
 	queries   *exporter.UserQueries
 	snapshots syncutil.Value[snapshot.Snapshot]
@@ -131,7 +133,7 @@ func Run(stop context.Context, options Options) error {
 		return err
 	}
 	defer a.lock.Close()
-	saved, refusal, err := a.lock.Load(ctx, a.Pod, a.db)
+	saved, refusal, err := a.loadVolume(ctx)
 	if err != nil {
 		return err
 	}
@@ -200,6 +202,15 @@ func newAgent(options Options, image postgres.Installation, inputs *config.Store
 	return a, nil
 }
 
+// loadVolume returns the member's saved state, or why it will not touch its volume.
+func (a *agent) loadVolume(ctx context.Context) (consensus.Saved, *consensus.Problem, error) {
+	refusal, err := a.lock.PrepareBranch(ctx, a.db, a.Namespace+"/"+a.Cluster, a.Pod, a.inputs.Get().Config.Branch)
+	if refusal != nil || err != nil {
+		return consensus.Saved{}, refusal, err
+	}
+	return a.lock.Load(ctx, a.Pod, a.db)
+}
+
 // chooseInstallation picks the version of PostgreSQL that the data needs. Every subsystem keeps a copy of the choice, so
 // the agent starts again to change it.
 func (a *agent) chooseInstallation(ctx context.Context, saved consensus.Saved) (err error) {
@@ -224,6 +235,7 @@ func (a *agent) createSubsystems() {
 	a.source = source.New(a.restorer(), a.inputs, a.started, a.wake)
 	a.upgrade = upgrade.NewJob(a.db, a.volume, a.installations, a.inputs, a.archiver, a.peers, a.wake)
 	a.importer = importer.New(a.db, a.volume, a.inputs, &a.snapshots, a.kube.AllottedCPUs, a.publishImport)
+	a.branch = branch.NewCopier(a.restorer(), a.inputs)
 	a.server = instance.New(a.db, a.volume, a.Options.Options, a.inputs, a.archiver, a.source, a.importer, a.watchdog, a.wake)
 }
 
@@ -242,6 +254,7 @@ func (a *agent) httpServer(ctx context.Context) *httpapi.Server {
 		Member: a, Backups: a.archiver, Relay: a.relay,
 		Tenants:      tenants.New(a.db, a.Pod, &a.snapshots, a.Log),
 		Clones:       clone.NewServer(a.db, &a.snapshots),
+		Branches:     branch.NewServer(a.db, a.volume, &a.snapshots),
 		UpgradeCheck: upgrade.CheckServer{DB: a.db, Volume: a.volume},
 		UpgradeDelta: upgrade.DeltaHandler(a.volume),
 		Metrics:      metrics.Handler(ctx, a.db, a.volume, &a.snapshots, a.peers.View, a.kube.ReadError, a.queries),

@@ -89,6 +89,7 @@ func (a *agent) report(view consensus.View, plan consensus.Plan) agentapi.Report
 	}
 	if server.AsPrimary {
 		r.Revision, r.Catalog = a.server.CatalogReport()
+		r.Branched = a.branch.Report()
 	}
 	return r
 }

@@ -46,6 +46,8 @@ type RequestedRestore struct {
 	Target    RestoreTarget `json:"target,omitzero"`
 	// Request tells apart two restores of the latest state.
 	Request string `json:"request,omitempty"`
+	// Scripts is the digest of the SQL that must have run on the data.
+	Scripts string `json:"scripts,omitempty"`
 }
 
 // Produced reports whether a restored database is the result of this request. restored may be nil.
@@ -54,7 +56,7 @@ func (a RequestedRestore) Produced(restored *Restored) bool {
 	case restored == nil:
 		return false
 	case restored.Requested == nil:
-		return restored.Namespace == a.Namespace && restored.Cluster == a.Cluster
+		return restored.Namespace == a.Namespace && restored.Cluster == a.Cluster && a.Scripts == ""
 	}
 	was := *restored.Requested
 	sameTime := was.Target.Time.Equal(a.Target.Time)
@@ -94,6 +96,8 @@ type RepositoryCredentials struct {
 	Source StorageCredentials `json:"source,omitzero"`
 	// Server is for Standby.Server or Import.Server.
 	Server ServerCredentials `json:"server,omitzero"`
+	// Branch is for Branch.Source.
+	Branch BranchKey `json:"branch,omitzero"`
 	// OwnFor is the key of the repository that Own is for. The repository is in the ConfigMap and its credentials in a
 	// Secret, so one can arrive before the other. An archive that was begun with the wrong passphrase could never be
 	// read.

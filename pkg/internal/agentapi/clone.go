@@ -96,6 +96,10 @@ func (c *Client) BeginClone(ctx context.Context, request CloneRequest) (start Cl
 		return start, err
 	}
 	context.AfterFunc(ctx, func() { _ = body.Close() })
+	return decodeCloneStart(body)
+}
+
+func decodeCloneStart(body io.Reader) (start CloneStart, err error) {
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, MaxMessageBytes)
 	err = decodeLine(lines, &start)

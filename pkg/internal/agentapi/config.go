@@ -4,7 +4,10 @@
 // of package consensus, so that editing the wrapper of a program cannot change the protocol.
 package agentapi
 
-import "github.com/howdah-operator/howdah/pkg/internal/consensus"
+import (
+	"github.com/howdah-operator/howdah/pkg/internal/consensus"
+	"github.com/howdah-operator/howdah/pkg/internal/naming"
+)
 
 // Config is what the operator tells a cluster's agents.
 type Config struct {
@@ -25,6 +28,9 @@ type Config struct {
 	// leader record and that every member's volume is empty.
 	MayInitialize bool   `json:"mayInitialize,omitempty"`
 	Initdb        Initdb `json:"initdb"`
+	// Scripts run in order on the data of a restore or a branch, before it is served.
+	Scripts []Script `json:"scripts,omitempty"`
+	Branch  *Branch  `json:"branch,omitempty"`
 
 	// Roles can log in, with their passwords from the agent Secret.
 	Roles     []Role     `json:"roles"`
@@ -83,6 +89,16 @@ type Initdb struct {
 type Script struct {
 	Database string   `json:"database"`
 	SQL      []string `json:"sql"`
+	// Field is where a spec has it, for messages.
+	Field string `json:"field,omitempty"`
+}
+
+// DigestOf identifies what scripts do. It is empty if there are none.
+func DigestOf(scripts []Script) string {
+	if len(scripts) == 0 {
+		return ""
+	}
+	return naming.Hash(scripts)
 }
 
 // Aliases are names of Services in the cluster's namespace.

@@ -61,6 +61,9 @@ type Report struct {
 	Standby      StandbyReport `json:"standby,omitzero"`
 	Upgrade      UpgradeReport `json:"upgrade,omitzero"`
 
+	// Branched is set, while Config.Branch is, once the member has made its copy.
+	Branched *Branched `json:"branched,omitempty"`
+
 	Monitoring MonitoringReport `json:"monitoring,omitzero"`
 	Import     *ImportReport    `json:"import,omitempty"`
 }

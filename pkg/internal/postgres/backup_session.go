@@ -23,6 +23,7 @@ const replayTimeout = 10 * time.Second
 type BaseBackup struct {
 	data      DataDir
 	start     uint64
+	timeline  uint32
 	checksums bool
 	// listed has the paths of the backup's files. Nothing else can be read.
 	listed map[string]bool
@@ -38,49 +39,60 @@ func (in Instance) StartBaseBackup(ctx context.Context, request agentapi.CloneRe
 		return nil, agentapi.CloneStart{}, err
 	}
 	b := &BaseBackup{data: in.Data, session: session, listed: map[string]bool{}}
-	var files []agentapi.CloneFile
-	if err = b.begin(ctx, request); err == nil {
-		files, err = in.backupFiles()
+	var start agentapi.CloneStart
+	found, err := b.begin(ctx, request.Standby, request.After)
+	if err == nil {
+		err = Source{Identity: Identity{SystemID: request.SystemID, Timeline: request.Timeline}}.is(found)
+	}
+	if err == nil {
+		start, err = in.ListFiles(b)
 	}
 	if err != nil {
 		b.Close()
 		return nil, agentapi.CloneStart{}, err
 	}
+	return b, start, nil
+}
+
+// ListFiles lets Send read the backup's files. It must be called before any other goroutine has the backup.
+func (in Instance) ListFiles(b *BaseBackup) (agentapi.CloneStart, error) {
+	files, err := in.backupFiles()
 	for _, file := range files {
 		b.listed[file.Path] = !file.Dir && file.Link == ""
 	}
-	return b, agentapi.CloneStart{LSN: b.start, Files: files}, nil
+	return agentapi.CloneStart{LSN: b.start, Files: files}, err
 }
 
-func (b *BaseBackup) begin(ctx context.Context, request agentapi.CloneRequest) error {
+// begin starts the backup once the server has the WAL up to after. It returns what the backup is of.
+func (b *BaseBackup) begin(ctx context.Context, standby bool, after uint64) (found Identity, _ error) {
 	// A standby's backup starts at the last checkpoint that it has replayed, and the primary must still have that WAL.
 	replayed, err := poll(ctx, replayTimeout, func(ctx context.Context) (bool, error) {
 		progress, err := b.session.Progress(ctx)
-		if err == nil && progress.InRecovery != request.Standby {
+		if err == nil && progress.InRecovery != standby {
 			return false, errors.New("it no longer has the role for which it was chosen")
 		}
-		return progress.LSN >= request.After, err
+		return progress.LSN >= after, err
 	})
 	if err != nil {
-		return err
+		return found, err
 	}
 	if !replayed {
-		return errors.New("its replay lags behind the primary")
+		return found, errors.New("its replay lags behind the primary")
 	}
 	conn := b.session.conn
 	if err := conn.QueryRow(ctx, `SELECT (pg_backup_start('howdah clone', true) - '0/0')::int8`).Scan(&b.start); err != nil {
-		return err
+		return found, err
 	}
-	var found Identity
 	var systemID int64
 	err = conn.QueryRow(ctx, `SELECT system_identifier, timeline_id::int8, current_setting('data_checksums') = 'on'
 			AND current_setting('block_size') = '8192' AND current_setting('segment_size') = '1GB'
 		FROM pg_control_system(), pg_control_checkpoint()`).Scan(&systemID, &found.Timeline, &b.checksums)
 	if err != nil {
-		return err
+		return found, err
 	}
 	found.SystemID = fmt.Sprint(uint64(systemID))
-	return Source{Identity: Identity{SystemID: request.SystemID, Timeline: request.Timeline}}.is(found)
+	b.timeline = found.Timeline
+	return found, nil
 }
 
 // Send answers a request for parts of its files.

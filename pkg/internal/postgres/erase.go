@@ -36,6 +36,14 @@ func (in Instance) Erase(ctx context.Context) error {
 	return os.RemoveAll(string(in.Data))
 }
 
+// EraseWAL deletes the WAL of a data directory that is to get other WAL, once PostgreSQL is known to be dead.
+func (in Instance) EraseWAL(ctx context.Context) error {
+	if err := in.Kill(ctx); err != nil {
+		return fmt.Errorf("the WAL of %s is not erased, since %w: %w", in.Data, ErrStillRunning, err)
+	}
+	return in.eraseAllWAL()
+}
+
 // Move renames the data directory durably, once PostgreSQL is known to be dead. It can be repeated, and never replaces
 // a directory that holds anything.
 func (in Instance) Move(ctx context.Context, to DataDir) error {

@@ -100,6 +100,8 @@ func (in Instance) runScripts(ctx context.Context, scripts []agentapi.Script, fi
 	return nil
 }
 
+var errNoScriptDatabase = errors.New("does not exist")
+
 func (in Instance) runScript(ctx context.Context, script agentapi.Script) error {
 	config, err := in.localConfig(adminDatabase)
 	if err != nil {
@@ -108,10 +110,12 @@ func (in Instance) runScript(ctx context.Context, script agentapi.Script) error 
 	config.Database = script.Database
 	delete(config.RuntimeParams, "search_path")    // the user's tables belong in the user's schema
 	delete(config.RuntimeParams, "event_triggers") // and the user's event triggers should fire
+	// Only a prepared transaction in a restored database could hold a lock, and nobody would ever end that.
+	config.RuntimeParams["lock_timeout"] = "1min"
 	session, err := connect(ctx, config)
 	if hasCode(err, codeNoSuchDatabase) {
-		return fmt.Errorf("database %q does not exist. List it under spec.databases, with an owner that exists, or create it "+
-			"in an earlier script", script.Database)
+		return fmt.Errorf("database %q %w. List it under spec.databases, with an owner that exists, or create it "+
+			"in an earlier script", script.Database, errNoScriptDatabase)
 	} else if err != nil {
 		return err
 	}
@@ -120,6 +124,9 @@ func (in Instance) runScript(ctx context.Context, script agentapi.Script) error 
 		if err := session.conn.PgConn().Exec(ctx, sql).Close(); err != nil {
 			return scriptError(i, err)
 		}
+	}
+	if session.conn.PgConn().TxStatus() != 'I' {
+		return errors.New("sql leaves a transaction open, whose work would be lost. Add COMMIT")
 	}
 	return nil
 }

@@ -1,5 +1,5 @@
 // Package bootstrap creates a cluster's database, on the one member that consensus has chosen for that: as a copy of a
-// standby cluster's source, from a backup, or by an import or initdb if that would hide no existing backups.
+// standby cluster's or a branch's source, from a backup, or by an import or initdb if that would hide no existing backups.
 package bootstrap
 
 import (
@@ -47,6 +47,8 @@ type Bootstrapper struct {
 	// Import does the same for spec.bootstrap.import. ImportEdited reports whether the user has changed that.
 	Import       func(ctx context.Context, in config.Inputs, begun func()) (systemID string, _ *consensus.Problem)
 	ImportEdited func(before, now config.Inputs) bool
+	// Branch does the same for a branch.
+	Branch func(ctx context.Context, in config.Inputs, begun func()) (consensus.Outcome, *consensus.Problem)
 	// Show edits the published report, which the loop cannot update while it waits for Run.
 	Show func(edit func(*Progress))
 	Log  *slog.Logger
@@ -67,12 +69,14 @@ func (b Bootstrapper) Run(ctx context.Context) (consensus.Outcome, error) {
 		in := b.Inputs.Get()
 		var r result
 		switch {
+		case in.Config.Branch != nil:
+			r.outcome, r.problem = b.Branch(ctx, in, b.onCopy(&r.begun, failed > 0))
 		case in.Config.Standby != nil:
 			r = b.copySource(ctx, in, failed > 0)
 		case in.Config.Import != nil && in.Config.Import.Abandon:
 			r = b.runImport(ctx, in, false)
 		case in.Config.Backup.Restore != nil && in.Config.Import == nil:
-			r = b.restore(ctx, *in.Config.Backup.Restore, requestedSources(in), failed)
+			r = b.restore(ctx, *in.Config.Backup.Restore, restore.RequestedSources(in), failed)
 		default:
 			existing, problem := b.beforeInitdb(ctx, in)
 			switch {
@@ -98,6 +102,12 @@ func (b Bootstrapper) Run(ctx context.Context) (consensus.Outcome, error) {
 			}
 			*p = Progress{Problem: r.problem}
 		})
+		if r.problem.Reason == agentapi.ReasonScriptFailed {
+			// The same SQL would fail again, and each attempt copies all of the data.
+			b.Inputs.Await(ctx, func(now config.Inputs) bool { return scriptsEdited(in.Config, now.Config) })
+			failed = 0
+			continue
+		}
 		delay := recheckInterval
 		if r.begun {
 			failed++
@@ -115,8 +125,15 @@ func (b Bootstrapper) awaitEdit(ctx context.Context, before config.Inputs, timeo
 	defer cancel()
 	return b.Inputs.Await(ctx, func(now config.Inputs) bool {
 		return !reflect.DeepEqual(now.Config.Backup, before.Config.Backup) || now.Repositories != before.Repositories ||
-			!reflect.DeepEqual(now.Config.Standby, before.Config.Standby) || b.importEdited(before, now)
+			!reflect.DeepEqual(now.Config.Standby, before.Config.Standby) || b.importEdited(before, now) ||
+			!reflect.DeepEqual(now.Config.Branch, before.Config.Branch) || scriptsEdited(before.Config, now.Config)
 	})
+}
+
+// scriptsEdited reports whether the scripts have changed, or anything else that decides whether they succeed.
+func scriptsEdited(before, now agentapi.Config) bool {
+	return !reflect.DeepEqual(now.Scripts, before.Scripts) || !reflect.DeepEqual(now.Backup.Requested, before.Backup.Requested) ||
+		now.Settings.Revision != before.Settings.Revision || now.VolumeBytes != before.VolumeBytes || now.WALVolumeBytes != before.WALVolumeBytes
 }
 
 func (b Bootstrapper) importEdited(before, now config.Inputs) bool {
@@ -159,17 +176,6 @@ func (b Bootstrapper) onCopy(begun *bool, failedBefore bool) func() {
 	}
 }
 
-// requestedSources are the repositories of the restore that the spec asks for.
-func requestedSources(in config.Inputs) []pgbackrest.Source {
-	requested := *in.Config.Backup.Restore
-	sources := []pgbackrest.Source{{Folder: requested.Folder(), Credentials: in.Repositories.Source}}
-	if requested.Second != nil {
-		requested.Repository = *requested.Second
-		sources = append(sources, pgbackrest.Source{Folder: requested.Folder(), Credentials: in.Repositories.SecondSource})
-	}
-	return sources
-}
-
 // restore makes one attempt, like copySource. failed counts the attempts that failed in the long work.
 func (b Bootstrapper) restore(ctx context.Context, source agentapi.Restore, repositories []pgbackrest.Source, failed int) result {
 	if failed%2 == 1 {
@@ -185,6 +191,7 @@ func (b Bootstrapper) restore(ctx context.Context, source agentapi.Restore, repo
 	if err != nil {
 		return result{problem: restoreProblem(source, err, agentapi.ReasonRepositoryUnavailable)}
 	}
+	planned, scripts := job, agentapi.DigestOf(in.Config.Scripts)
 	if requested != nil {
 		var problem *consensus.Problem
 		if job, problem = b.beforeRestore(ctx, in, job); problem != nil {
@@ -192,8 +199,11 @@ func (b Bootstrapper) restore(ctx context.Context, source agentapi.Restore, repo
 		}
 	}
 
-	// A user who corrects the target need not wait for the restore of the wrong one.
-	ctx, done := syncutil.CancelWhen(ctx, 0, func() bool { return !reflect.DeepEqual(b.Inputs.Get().Config.Backup.Restore, requested) })
+	// A user who corrects the target or the SQL need not wait for the restore of the wrong one.
+	ctx, done := syncutil.CancelWhen(ctx, 0, func() bool {
+		now := b.Inputs.Get().Config
+		return !reflect.DeepEqual(now.Backup.Restore, requested) || agentapi.DigestOf(now.Scripts) != scripts
+	})
 	defer done()
 	show := func(restoring agentapi.Restoring) {
 		b.Show(func(p *Progress) {
@@ -209,11 +219,21 @@ func (b Bootstrapper) restore(ctx context.Context, source agentapi.Restore, repo
 		if disabled, err = db.DisableTasks(ctx, job.Plan.Libraries); err != nil {
 			return fmt.Errorf("disabling subscriptions and scheduled jobs: %w", err)
 		}
-		return nil
+		if earlier := restore.ReadOrigin(db.Data); job != planned && earlier != nil && earlier.Requested != nil &&
+			earlier.Requested.Scripts == scripts {
+			return nil // these are later backups of a cluster that has run the same scripts, and has taken writes since
+		}
+		return db.RunScripts(ctx, in.Config.Scripts)
 	})
+	if problem := restore.ScriptProblem(err); problem != nil {
+		return result{problem: problem, begun: true}
+	}
 	if err == nil {
 		origin := job.Origin(recovered)
-		origin.Requested = b.Inputs.Get().Config.Backup.Requested
+		if asked := b.Inputs.Get().Config.Backup.Requested; asked != nil {
+			origin.Requested = new(*asked)
+			origin.Requested.Scripts = scripts // an edit of the last moment has not been carried out
+		}
 		err = errors.Join(
 			volume.RemoveFile(db.Data, pgconf.LastGoodName), // those were the source's parameters
 			volume.WriteJSON(db.Data, restore.OriginName, origin), tasks.RecordDisabled(db.Data, disabled), db.Data.Sync(),

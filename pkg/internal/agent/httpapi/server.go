@@ -72,6 +72,7 @@ type Server struct {
 	Backups        Backups
 	Tenants        Tenants
 	Clones         Clones
+	Branches       Branches
 	UpgradeCheck   UpgradeCheck
 	UpgradeDelta   http.Handler
 	Relay, Metrics http.Handler
@@ -117,7 +118,7 @@ func listen(ctx context.Context, address string, port int, secure *tls.Config, h
 	return nil
 }
 
-// Handler serves the agent's API. Poolers have two paths, with keys of their own. All other paths need the agents'
+// Handler serves the agent's API. Poolers and branches have paths with keys of their own. All others need the agents'
 // token, which is checked before a route is chosen.
 func (s *Server) Handler() http.Handler {
 	api := http.NewServeMux()
@@ -143,11 +144,17 @@ func (s *Server) Handler() http.Handler {
 	api.HandleFunc("POST "+agentapi.PathCloneBegin, s.beginClone)
 	api.HandleFunc("POST "+agentapi.PathCloneRead, s.readClone)
 	api.Handle("POST "+agentapi.PathCloneEnd, call(s.Clones.End))
+	api.Handle("POST "+agentapi.PathCheckpoint, query(s.Branches.Checkpoint))
+	api.Handle("POST "+agentapi.PathBranchHold, call(s.Branches.Hold))
+	api.Handle("POST "+agentapi.PathBranchRenew, command(s.Branches.Renew))
 	api.Handle("GET "+agentapi.PathRelay, s.Relay)
 
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET "+agentapi.PathPoolers, s.servePooler)
 	routes.HandleFunc("POST "+agentapi.PathPoolerLogin, s.servePoolerLogin)
+	routes.Handle("POST "+agentapi.PathBranchBegin, forBranch(s, s.beginBranch))
+	routes.Handle("POST "+agentapi.PathBranchRead, forBranch(s, s.Branches.Read))
+	routes.Handle("POST "+agentapi.PathBranchFinish, forBranch(s, s.finishBranch))
 	routes.Handle("/", s.requireToken(api))
 	return routes
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/howdah-operator/howdah/pkg/internal/agent/config"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/pgconf"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/syncutil"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/volume"
@@ -28,6 +29,17 @@ const (
 // ReadOrigin is nil for a database that was not restored.
 func ReadOrigin(data postgres.DataDir) *agentapi.Restored {
 	return volume.ReadJSON[*agentapi.Restored](data, OriginName)
+}
+
+// RequestedSources are the repositories of the restore that the spec asks for.
+func RequestedSources(in config.Inputs) []pgbackrest.Source {
+	requested := *in.Config.Backup.Restore
+	sources := []pgbackrest.Source{{Folder: requested.Folder(), Credentials: in.Repositories.Source}}
+	if requested.Second != nil {
+		requested.Repository = *requested.Second
+		sources = append(sources, pgbackrest.Source{Folder: requested.Folder(), Credentials: in.Repositories.SecondSource})
+	}
+	return sources
 }
 
 // Restorer restores into DB's data directory, which is on Volume.

@@ -33,6 +33,16 @@ const (
 	// AsidePrefix, with a time, names a diverged data directory that was set aside. Only a person deletes one.
 	AsidePrefix = "diverged-"
 
+	// BranchName, in a branch, holds the request that the volume was made for.
+	BranchName = "branch"
+	// CloneMarkPrefix, with the ID of a base backup, names a file on a source's volume that is there to be cloned with it. It
+	// holds the namespace/name of the branch for which that is done.
+	CloneMarkPrefix = "cloned-for-"
+	// ClonedName, in a branch, holds that ID for as long as the data directory is as the clone has left it.
+	ClonedName = "cloned"
+	// RebuiltName is the logical copy of a masked data directory, until it replaces that.
+	RebuiltName = "rebuilt"
+
 	// UpgradedName is pg_upgrade's new data directory, until the leader record names it.
 	UpgradedName = "upgraded"
 	// SupersededName is the old version's data directory, from that moment until clients are served again.

@@ -1,0 +1,405 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/pkg/internal/consensus"
+	"github.com/howdah-operator/howdah/pkg/internal/naming"
+)
+
+const (
+	branchPassword = "password-of-the-branch"
+	// unmasked is a value that masking must hide.
+	unmasked = "ada.lovelace@example.org"
+)
+
+var maskPeople = agentapi.Script{Database: "app", SQL: []string{"UPDATE people SET email = 'user' || id"}, Field: "spec.branch"}
+
+func configOf(members, major int) agentapi.Config {
+	config := testConfig(members)
+	config.MajorVersion = major
+	config.Settings = agentapi.Settings{Revision: "1", Parameters: map[string]string{"max_prepared_transactions": "2"}}
+	return config
+}
+
+func (c *cluster) addPeople(primary *pod) {
+	c.sql(primary.app(), "CREATE TABLE people (id int PRIMARY KEY, email text UNIQUE); INSERT INTO people VALUES (1, '"+unmasked+"'); "+
+		"CREATE MATERIALIZED VIEW emails AS SELECT email FROM people; ANALYZE people")
+}
+
+// newBranch makes a branch of a member's cluster, with a password of its own, and starts nothing.
+func newBranch(of *pod, scripts ...agentapi.Script) *cluster {
+	t, config := of.c.t, configOf(1, of.c.config.MajorVersion)
+	config.Initdb, config.Scripts = agentapi.Initdb{}, scripts
+	c := makeCluster(t, config)
+	c.config.Branch = &agentapi.Branch{Request: c.namespace, Source: &agentapi.BranchSource{
+		Namespace: of.c.namespace, Cluster: clusterName, Member: of.name, Address: of.ip,
+	}}
+	secrets := secretsData(c.token)
+	secrets[naming.KeyPasswords] = []byte(`{"app":"` + branchPassword + `"}`)
+	c.setSecret(naming.AgentSecret(clusterName), secrets)
+	c.setCredentials(agentapi.RepositoryCredentials{Branch: agentapi.NewBranchKey(of.c.token, c.namespace, time.Now().Add(time.Hour))})
+	c.tellAgents()
+	return c
+}
+
+func (c *cluster) setCredentials(credentials agentapi.RepositoryCredentials) {
+	text, err := json.Marshal(credentials)
+	must(c.t, err)
+	c.setSecret(naming.BackupSecret(clusterName), map[string][]byte{naming.KeyRepositories: text})
+}
+
+func (c *cluster) setSecret(name string, data map[string][]byte) {
+	secrets, secret := c.kube.CoreV1().Secrets(c.namespace), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: data}
+	_, err := secrets.Create(c.t.Context(), secret, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		_, err = secrets.Update(c.t.Context(), secret, metav1.UpdateOptions{})
+	}
+	must(c.t, err)
+	writeFiles(c.t, c.members[0].path("inputs"), data)
+}
+
+func (c *cluster) tellAgents() {
+	c.applyConfig()
+	writeFiles(c.t, c.members[0].path("inputs"), configData(c.t, c.config))
+}
+
+// hold does the operator's part before a volume is cloned.
+func (c *cluster) hold(primary, member *pod) {
+	checkpoint, err := primary.client().Checkpoint(c.t.Context())
+	must(c.t, err)
+	backup, err := member.client().HoldForBranch(c.t.Context(), agentapi.BranchHold{
+		Request: c.config.Branch.Request, Branch: c.namespace + "/" + clusterName, After: checkpoint.LSN,
+	})
+	must(c.t, err)
+	must(c.t, member.client().RenewForBranch(c.t.Context(), backup))
+	c.config.Branch.Backup = backup.ID
+	c.tellAgents()
+}
+
+// copyVolume is the worst storage there is: it copies a running member's files one by one, and calls midway after the tables'.
+func (p *pod) copyVolume(of *pod, midway func()) {
+	root := of.path("volume")
+	must(p.c.t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		name := strings.TrimPrefix(path, root)
+		to := p.path("volume") + name
+		if name == "/pgdata/global" {
+			midway()
+		}
+		var content []byte
+		switch {
+		case err != nil:
+		case entry.IsDir():
+			err = errors.Join(os.MkdirAll(to, 0o700), chownToAgent(to))
+		case entry.Type() == fs.ModeSymlink:
+			var target string
+			if target, err = os.Readlink(path); err == nil {
+				err = os.Symlink(target, to)
+			}
+		default:
+			if content, err = os.ReadFile(path); err == nil {
+				err = errors.Join(os.WriteFile(to, content, 0o600), chownToAgent(to))
+			}
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	}))
+}
+
+// awaitBranched returns the member once it serves a copy that was made by that method.
+func (c *cluster) awaitBranched(method agentapi.BranchMethod, fallback string) *pod {
+	c.t.Helper()
+	p := c.settled()
+	status, err := p.client().Status(c.t.Context())
+	must(c.t, err)
+	if got := status.Report.Branched; got == nil || got.Method != method || !strings.Contains(got.Fallback, fallback) || fallback == "" && got.Fallback != "" {
+		c.t.Fatalf("it reports %+v, want %s after %q", got, method, fallback)
+	}
+	return p
+}
+
+func (p *pod) logIn(role, password string) error {
+	_, err := p.dial(fmt.Sprintf("user=%s sslmode=require password=%s host=%s", role, password, p.ip))
+	return err
+}
+
+func (p *pod) expectSQL(sql, want string) {
+	p.c.t.Helper()
+	conn := p.superuser()
+	if got := p.c.sql(conn, sql); got != want {
+		p.c.t.Errorf("%s: got %q, want %q", sql, got, want)
+	}
+	must(p.c.t, conn.Close(p.c.t.Context()))
+}
+
+// filesWith lists the files of the volume that hold the text.
+func (p *pod) filesWith(text string) (names []string) {
+	must(p.c.t, filepath.WalkDir(p.path("volume"), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		content, err := os.ReadFile(path)
+		if bytes.Contains(content, []byte(text)) {
+			names = append(names, path)
+		}
+		return err
+	}))
+	return names
+}
+
+func TestBranchFromACloneOfAStandby(t *testing.T) {
+	source := newCluster(t, configOf(2, 17))
+	source.start()
+	primary := source.settled()
+	standby, admin, writer := source.others(primary)[0], primary.superuser(), primary.app()
+	port, _ := countCalls(t)
+	source.addPeople(primary)
+	source.sql(admin, "CREATE ROLE analyst LOGIN PASSWORD 'of-production'; CREATE FOREIGN DATA WRAPPER remote; "+
+		"CREATE SERVER billing FOREIGN DATA WRAPPER remote; CREATE USER MAPPING FOR PUBLIC SERVER billing OPTIONS (password 'of-billing')")
+	source.sql(admin, pgCronCatalog)
+	source.sql(admin, fmt.Sprintf("CREATE SUBSCRIPTION orders CONNECTION 'host=127.0.0.1 port=%d password=of-orders' PUBLICATION orders "+
+		"WITH (connect = false, slot_name = 'orders')", port))
+	source.sql(admin, "ALTER SUBSCRIPTION orders ENABLE")
+	source.sql(writer, "BEGIN; UPDATE people SET email = 'late@example.org'; PREPARE TRANSACTION 'late'")
+	source.write(writer)
+
+	c := newBranch(standby, maskPeople)
+	c.hold(primary, standby)
+	c.members[0].copyVolume(standby, func() {
+		// The copy gets a control file from after a restartpoint, and tables from before it.
+		source.write(writer)
+		source.sql(admin, "SELECT pg_switch_wal()")
+		source.sql(admin, "CHECKPOINT")
+		source.write(writer)
+		source.awaitRows()
+		source.sql(standby.superuser(), "CHECKPOINT")
+	})
+	c.acknowledged = source.acknowledged
+	c.start()
+	p := c.awaitBranched(agentapi.BranchFromVolume, "")
+	c.awaitRows()
+
+	p.expectSQL("SELECT email FROM people", "user1")
+	p.expectSQL(`SELECT gid FROM pg_prepared_xacts UNION ALL SELECT srvname::text FROM pg_user_mappings UNION ALL SELECT jobid::text FROM cron.job
+		WHERE active UNION ALL SELECT subname::text FROM pg_subscription WHERE subenabled OR subconninfo <> '' OR subslotname IS NOT NULL
+		UNION ALL SELECT slot_name::text FROM pg_replication_slots`, "")
+	c.sql(p.superuser(), "DROP SUBSCRIPTION orders") // this would fail if it called the publisher
+	wantError(t, p.logIn("app", appPassword), "password authentication failed")
+	wantError(t, p.logIn("analyst", "of-production"), "password authentication failed")
+	must(t, p.logIn("app", branchPassword))
+	if ours, theirs := c.record(), source.record(); ours.SystemID == theirs.SystemID || theirs.Has(ours.Primary) {
+		t.Errorf("the branch has the record %+v, and its source %+v", ours, theirs)
+	}
+
+	// It is a cluster like any other, and has left nothing at its source.
+	p.kill()
+	c.start()
+	c.write(c.settled().superuser())
+	c.awaitRows()
+	source.settled()
+	primary.expectSQL("SELECT email FROM people", unmasked)
+	standby.expectSQL("SELECT slot_name::text FROM pg_replication_slots WHERE temporary", "")
+	if marks, _ := filepath.Glob(standby.path("volume/cloned-for-*")); len(marks) > 0 {
+		t.Errorf("the standby still has %s", marks)
+	}
+}
+
+// The branch's member has the name of the source's, so only the mark tells the volumes apart.
+func TestBranchTakesOnlyItsOwnClone(t *testing.T) {
+	source := newCluster(t, configOf(1, 15)).withWALVolumes()
+	source.start()
+	primary := source.settled()
+	source.write(primary.app())
+
+	unmarked := newBranch(primary)
+	unmarked.members[0].copyVolume(primary, func() {})
+	unmarked.start()
+	unmarked.members[0].awaitProblem(consensus.ReasonForeignVolume, "neither new, nor a clone")
+
+	c := newBranch(primary)
+	c.hold(primary, primary)
+	p := c.members[0]
+	p.copyVolume(primary, func() {})
+	order := c.config.Branch
+	c.config.Branch = nil
+	c.tellAgents()
+	c.start()
+	if err := p.agent.Wait(); err == nil || !strings.Contains(p.logged(), "was cloned for a branch") {
+		t.Fatalf("without being told of the branch, the agent ended with %v", err)
+	}
+
+	// The backup ends with the source's server. The clone then only spares the copying of what is unchanged.
+	primary.stop()
+	source.start()
+	source.write(source.settled().app())
+	c.config.Branch, c.acknowledged = order, source.acknowledged
+	c.tellAgents()
+	c.start()
+	c.awaitBranched(agentapi.BranchFromBaseBackup, "no longer running")
+	c.awaitRows()
+
+	withWAL := newBranch(primary).withWALVolumes()
+	withWAL.hold(primary, primary)
+	withWAL.members[0].copyVolume(primary, func() {})
+	withWAL.acknowledged = source.acknowledged
+	withWAL.start()
+	withWAL.awaitBranched(agentapi.BranchFromVolume, "")
+	withWAL.awaitRows()
+	withWAL.awaitWALOnVolumes()
+	source.awaitRows()
+}
+
+func TestBranchWhoseScriptFailsAdmitsNobody(t *testing.T) {
+	source := newCluster(t, configOf(1, 18))
+	source.start()
+	primary := source.settled()
+	source.addPeople(primary)
+
+	c := newBranch(primary, agentapi.Script{Database: "app", SQL: []string{"SELECT email::int FROM people"}, Field: "spec.branch"})
+	c.start()
+	p := c.members[0]
+	p.awaitProblem(agentapi.ReasonScriptFailed, "spec.branch: sql[0] fails")
+	if report := p.object().Annotations[naming.AnnotationReport]; strings.Contains(report, unmasked) {
+		t.Errorf("the report quotes the data: %s", report)
+	}
+	for want, script := range map[string]agentapi.Script{
+		"leaves a transaction open":    {Database: "app", SQL: []string{"BEGIN; " + maskPeople.SQL[0]}},
+		"which the copy does not have": {Database: "ap", SQL: maskPeople.SQL},
+	} {
+		c.config.Scripts = []agentapi.Script{script}
+		c.tellAgents()
+		p.awaitProblem(agentapi.ReasonScriptFailed, want)
+		wantError(t, p.logIn("app", branchPassword), "connection refused")
+	}
+	if c.record().SystemID != "" {
+		t.Errorf("the record is %+v", c.record())
+	}
+
+	c.config.Scripts = []agentapi.Script{maskPeople}
+	c.tellAgents()
+	c.awaitBranched(agentapi.BranchFromBaseBackup, "").expectSQL("SELECT email FROM people", "user1")
+}
+
+func TestMaskedCopyPassesOnNoOldValue(t *testing.T) {
+	source := newCluster(t, configOf(1, 17))
+	source.start()
+	primary := source.settled()
+	source.addPeople(primary)
+	source.sql(primary.superuser(), "CREATE DATABASE unlisted")
+	verifier := source.sql(primary.superuser(), "SELECT rolpassword FROM pg_authid WHERE rolname = 'app'")
+
+	masked := newBranch(primary, maskPeople)
+	masked.config.Branch.Rebuild, masked.config.Roles, masked.config.Databases = []string{"app"}, nil, nil
+	masked.hold(primary, primary)
+	masked.members[0].copyVolume(primary, func() {})
+	if len(masked.members[0].filesWith(unmasked)) == 0 || len(masked.members[0].filesWith(verifier)) == 0 {
+		t.Fatal("the search does not find the old values where they are")
+	}
+	masked.start()
+
+	c := newBranch(masked.awaitBranched(agentapi.BranchFromVolume, ""))
+	c.start()
+	p := c.awaitBranched(agentapi.BranchFromBaseBackup, "")
+	p.expectSQL("SELECT email FROM people UNION ALL SELECT email FROM emails", "user1 user1")
+	p.expectSQL("SELECT datname::text FROM pg_database WHERE NOT datistemplate ORDER BY 1", "app postgres")
+	p.expectSQL("SELECT tableowner::text FROM pg_tables WHERE tablename = 'people'", "app")
+	must(t, p.logIn("app", branchPassword))
+	p.stop()
+	for _, old := range []string{unmasked, verifier} {
+		if names := p.filesWith(old); len(names) > 0 {
+			t.Errorf("%q is in %s", old, names)
+		}
+	}
+}
+
+func TestBranchKeyAllowsOnlyItsOwnBackup(t *testing.T) {
+	source := newCluster(t, configOf(1, 17))
+	source.start()
+	p, ctx := source.settled(), t.Context()
+	with := func(token, request string, valid time.Duration) agentapi.BranchClient {
+		key := agentapi.NewBranchKey(token, request, time.Now().Add(valid))
+		key.Agents = agentapi.NewBranchKey(source.token, request, time.Now()).Agents
+		return agentapi.BranchClient{Address: agentapi.Address(p.ip), Dial: (&net.Dialer{}).DialContext, Key: func() agentapi.BranchKey { return key }}
+	}
+	_, err := with(source.token, "a", -time.Minute).Begin(ctx)
+	wantError(t, err, "has not expired")
+	_, err = with("another cluster's token", "a", time.Hour).Begin(ctx)
+	wantError(t, err, "a branch's key of this cluster")
+
+	own := with(source.token, "a", time.Hour)
+	var start agentapi.CloneStart
+	for range 10 { // each replaces the one before
+		start, err = own.Begin(ctx)
+		must(t, err)
+	}
+	_, err = with(source.token, "b", time.Hour).Finish(ctx, start.ID)
+	wantError(t, err, "no longer running")
+	end, err := own.Finish(ctx, start.ID)
+	must(t, err)
+	must(t, end.Close())
+}
+
+func TestSQLRunsOnARestoreAndOnABranchFromTheRepository(t *testing.T) {
+	source, b := newCluster(t, configOf(1, 17)), newBucket(t)
+	repository := b.repository(false)
+	source.setBackup(agentapi.Backup{Repository: &repository}, b.credentials())
+	source.start()
+	primary := source.settled()
+	source.addPeople(primary)
+	primary.backUp("first", agentapi.BackupFull)
+	from := &agentapi.Restore{Repository: repository, Namespace: source.namespace, Cluster: clusterName}
+
+	restored := makeCluster(t, configOf(1, 17))
+	ask := func(scripts ...agentapi.Script) {
+		restored.config.Scripts = scripts
+		restored.setBackup(agentapi.Backup{Restore: from, Requested: &agentapi.RequestedRestore{
+			Namespace: source.namespace, Cluster: clusterName, Scripts: agentapi.DigestOf(scripts),
+		}}, b.credentials())
+	}
+	ask(agentapi.Script{Database: "app", SQL: []string{"SELECT 1", "UPDATE peple SET email = ''"}, Field: "spec.bootstrap.restore"})
+	restored.start()
+	p := restored.members[0]
+	p.awaitProblem(agentapi.ReasonScriptFailed, "spec.bootstrap.restore: sql[1] fails at character 8")
+	wantError(t, p.logIn("app", appPassword), "connection refused")
+	ask(maskPeople)
+	restored.settled().expectSQL("SELECT email FROM people", "user1")
+	// Volumes on which other SQL has run are not what the spec asks for.
+	ask(maskPeople, agentapi.Script{Database: "app", SQL: []string{"DELETE FROM people"}})
+	p.awaitProblem(agentapi.ReasonRetainedData, "was not carried out")
+
+	c := newBranch(primary, maskPeople)
+	c.setBackup(agentapi.Backup{Restore: from}, b.credentials())
+	c.start()
+	p = c.awaitBranched(agentapi.BranchFromRepository, "")
+	p.expectSQL("SELECT email FROM people", "user1")
+	wantError(t, p.logIn("app", appPassword), "password authentication failed")
+	if c.record().SystemID == source.record().SystemID {
+		t.Error("the branch has its source's system identifier")
+	}
+
+	c = newBranch(primary)
+	c.config.Backup.Restore = &agentapi.Restore{Repository: repository, Namespace: source.namespace, Cluster: "other"}
+	c.setCredentials(agentapi.RepositoryCredentials{
+		Source: b.credentials(), Branch: agentapi.NewBranchKey(source.token, c.namespace, time.Now().Add(time.Hour)),
+	})
+	c.tellAgents()
+	c.start()
+	c.awaitBranched(agentapi.BranchFromBaseBackup, "The repository could not be used")
+}
