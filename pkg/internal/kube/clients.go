@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 
+	"k8s.io/client-go/dynamic"
 	appsv1client "k8s.io/client-go/kubernetes/typed/apps/v1"
 	authorizationv1client "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	coordinationv1client "k8s.io/client-go/kubernetes/typed/coordination/v1"
@@ -35,6 +36,8 @@ type Clients struct {
 	Networking   networkingv1client.NetworkingV1Interface
 	Howdah       versioned.Interface
 	PodMonitors  podmonitor.Client
+	// Dynamic is for VolumeSnapshots.
+	Dynamic dynamic.Interface
 	// Metadata reads only the metadata of objects, of any kind.
 	Metadata metadata.Interface
 	// Reviews ask about the operator's own permissions.
@@ -62,7 +65,7 @@ func NewClients(config *rest.Config) (Clients, error) {
 		return Clients{}, err
 	}
 	var c Clients
-	var errs [11]error
+	var errs [12]error
 	c.Core, errs[0] = corev1client.NewForConfigAndClient(config, shared)
 	c.Apps, errs[1] = appsv1client.NewForConfigAndClient(config, shared)
 	c.RBAC, errs[2] = rbacv1client.NewForConfigAndClient(config, shared)
@@ -74,5 +77,6 @@ func NewClients(config *rest.Config) (Clients, error) {
 	c.Metadata, errs[8] = metadata.NewForConfigAndClient(config, shared)
 	c.Reviews, errs[9] = authorizationv1client.NewForConfigAndClient(config, shared)
 	c.PodMonitors, errs[10] = podmonitor.NewClient(config, shared)
+	c.Dynamic, errs[11] = dynamic.NewForConfigAndClient(config, shared)
 	return c, errors.Join(errs[:]...)
 }

@@ -20,6 +20,9 @@ type Sources struct {
 	Standby *agentapi.Standby
 	// Import is nil unless an import has something left to do.
 	Import *agentapi.Import
+	// Branch is nil unless a branch's copy is being made. Scripts run on that, or on a restore.
+	Branch  *agentapi.Branch
+	Scripts []agentapi.Script
 }
 
 // UnresolvedSources are the sources as far as the spec alone gives them. A restore or a standby's source is present
@@ -39,12 +42,13 @@ func (s *State) UnresolvedSources() (sources Sources) {
 		backup.Existing = agentapi.Existing(spec.Bootstrap.ExistingBackups)
 		if spec.Bootstrap.Restore != nil {
 			backup.Restore = &agentapi.Restore{}
+			sources.Scripts, _ = validation.CopyScripts(s.Cluster) // with an error, AgentConfig allows no restore
 		}
 	}
 	if s.IsStandby() {
 		sources.Standby = &agentapi.Standby{}
 	}
-	sources.Import = ImportOrder(s.Cluster)
+	sources.Import, sources.Branch = ImportOrder(s.Cluster), s.branchOrder()
 	return sources
 }
 
@@ -60,6 +64,8 @@ func (p *Plan) AgentConfig(keys *resources.Keys, settings agentapi.Settings, sou
 		MajorVersion:            p.Upgrade.Major,
 		Upgrade:                 p.upgradeOrder(),
 		Standby:                 sources.Standby,
+		Branch:                  sources.Branch,
+		Scripts:                 sources.Scripts,
 		Import:                  sources.Import,
 		AcceptCollations:        p.acceptsCollations(p.Image.Name) || p.acceptsCollations(p.Upgrade.PodImage),
 		AcceptSlotLoss:          p.AnnotationList(naming.AnnotationAcceptSlotLoss),
@@ -79,6 +85,9 @@ func (p *Plan) AgentConfig(keys *resources.Keys, settings agentapi.Settings, sou
 	if wal, ok := resources.VolumeOf(p.Volumes, resources.WALVolume); ok {
 		config.WALVolumeBytes = wal.Size.Value()
 	}
+	if _, tooLong := validation.CopyScripts(p.Cluster); len(tooLong) > 0 {
+		config.MayInitialize, config.Scripts, config.Backup.Restore = false, nil, withoutSource(config.Backup.Restore)
+	}
 	nodes := p.SharedNodes()
 	for _, m := range p.Where(p.Configured) {
 		config.Members = append(config.Members, agentapi.Member{Name: m.Name, Zone: m.Zone, Node: nodes[m.Name]})
@@ -87,6 +96,14 @@ func (p *Plan) AgentConfig(keys *resources.Keys, settings agentapi.Settings, sou
 	config.Revision = keys.Checksum()
 	config.Revision = naming.Hash(config)
 	return config
+}
+
+// withoutSource makes a member wait that is already trying to restore.
+func withoutSource(restore *agentapi.Restore) *agentapi.Restore {
+	if restore == nil {
+		return nil
+	}
+	return &agentapi.Restore{}
 }
 
 func (s *State) acceptsCollations(image string) bool {

@@ -157,6 +157,8 @@ func (s *State) requestedRestore() *agentapi.RequestedRestore {
 		asked.Namespace, asked.Archive = cmp.Or(archive.Namespace, asked.Namespace), archive.ID
 	}
 	asked.Target, _ = validation.RestoreTarget(restore.Target) // ResolveRestore reports the error
+	scripts, _ := validation.CopyScripts(s.Cluster)
+	asked.Scripts = agentapi.DigestOf(scripts)
 	return asked
 }
 
@@ -175,7 +177,8 @@ func (s *State) Restoring() health.Problem {
 		}
 	}
 	for _, m := range live {
-		if s.SystemID == "" && (s.IsStandby() || Imports(s.Cluster)) && m.Report.State == consensus.StateInitializing && m.Report.Problem == nil {
+		copies := s.IsStandby() || Imports(s.Cluster) || s.Cluster.Spec.Branch != nil
+		if s.SystemID == "" && copies && m.Report.State == consensus.StateInitializing && m.Report.Problem == nil {
 			return health.Waiting(v1alpha1.ReasonInitializing, "Member %s is copying the source", m.Name).WithoutDeadline()
 		}
 	}

@@ -193,7 +193,7 @@ func (b *builder) readSpec(o *Objects) {
 		b.readAccounts(o))
 	b.Invalid.TimeZone = validation.TimeZone(spec)
 	b.Volumes = resources.Volumes(spec)
-	if !b.RolesOff {
+	if !b.RolesOff && !resources.IsMaskedCopy(b.Cluster) { // that must pass on the source's roles and databases as they are
 		b.Catalog = resources.CatalogOf(b.Cluster)
 	}
 }

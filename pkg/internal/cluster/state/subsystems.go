@@ -7,6 +7,7 @@ const (
 	SubsystemToken         = "Token"
 	SubsystemCertificates  = "Certificates"
 	SubsystemCredentials   = "Credentials"
+	SubsystemBranch        = "Branch"
 	SubsystemRepository    = "Repository"
 	SubsystemMonitoring    = "Monitoring"
 	SubsystemConfiguration = "Configuration"
@@ -44,8 +45,8 @@ const (
 
 // Subsystems lists the steps of a sync, in the order that they run.
 var Subsystems = []string{
-	SubsystemAccess, SubsystemRecord, SubsystemToken, SubsystemCertificates, SubsystemCredentials, SubsystemRepository,
-	SubsystemMonitoring, SubsystemConfiguration, SubsystemRoles, SubsystemServices, SubsystemIngress, SubsystemBudget, SubsystemRacks,
+	SubsystemAccess, SubsystemRecord, SubsystemToken, SubsystemCertificates, SubsystemCredentials, SubsystemBranch,
+	SubsystemRepository, SubsystemMonitoring, SubsystemConfiguration, SubsystemRoles, SubsystemServices, SubsystemIngress, SubsystemBudget, SubsystemRacks,
 	SubsystemStorage, SubsystemPods, SubsystemRollout, SubsystemUpgrade, SubsystemBackup, SubsystemSecondBackup, SubsystemDrill,
 	SubsystemDumps, SubsystemPooler, SubsystemTenants, SubsystemMetadata, SubsystemRetention,
 }

@@ -78,7 +78,7 @@ func (v Volume) SelectedNode() string {
 	if !v.NeverBound() {
 		return ""
 	}
-	return v.Claim.Annotations["volume.kubernetes.io/selected-node"]
+	return v.Claim.Annotations[resources.AnnotationSelectedNode]
 }
 
 // FromOtherSpec reports whether the claim was made for another size or class. Only its annotation shows that a class

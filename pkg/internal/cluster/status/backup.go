@@ -53,6 +53,9 @@ func DrillProblem(cluster *v1alpha1.PGCluster, name agentapi.RepositoryName, las
 
 // bootstrap says where the cluster's data came from.
 func bootstrap(s *state.State) *v1alpha1.BootstrapStatus {
+	if s.Cluster.Spec.Branch != nil {
+		return branchBootstrap(s)
+	}
 	previous := &s.Cluster.Status
 	// A primary may serve a moment before it reports that it was restored. So Initdb can be corrected, and so can Import,
 	// which is set before there is any data.

@@ -27,6 +27,8 @@ type Results struct {
 	ConfigRevision string
 	Claims         state.ClaimUpdates
 	Upgrade        *v1alpha1.UpgradeStatus
+	// Branch is nil unless the sync has changed a branch's phase or method.
+	Branch *v1alpha1.BranchStatus
 	// Drill is the outcome of a restore drill that has just ended, if any.
 	Drill   state.DrillOutcomes
 	Pooler  *v1alpha1.PoolerStatus
@@ -61,6 +63,7 @@ func Compute(p *state.Plan, results Results, report *health.Report) v1alpha1.PGC
 		Backup:              p.WithDrill(agentapi.FirstRepository, results.Drill),
 		SecondBackup:        p.WithDrill(agentapi.SecondRepository, results.Drill),
 		Bootstrap:           withImport(p.State, bootstrap(p.State)),
+		Branch:              branch(p.State, results.Branch),
 		Pooler:              results.Pooler,
 		Poolers:             results.Poolers,
 		OperatorVersion:     version.Version,
@@ -82,9 +85,13 @@ func Compute(p *state.Plan, results Results, report *health.Report) v1alpha1.PGC
 	report.Add(state.SubsystemCutover, cutoverProgress(p.State))
 	report.Add(state.SubsystemImport, importProgress(p.State))
 	unavailable := leadershipProblem(p.State, p.StrayClaims, results.Claims)
-	if cluster.Spec.Hibernated {
+	switch noMember := branchWithoutMember(p.State, status.Branch); {
+	case noMember.Exists():
+		unavailable = noMember
+		report.Add(state.SubsystemLeadership, unavailable)
+	case cluster.Spec.Hibernated:
 		unavailable = reportHibernation(p.State, unavailable, report)
-	} else {
+	default:
 		unavailable = reportMembers(p, unavailable, results.ConfigRevision, report)
 	}
 

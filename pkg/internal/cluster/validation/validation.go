@@ -47,7 +47,7 @@ func Cluster(cluster *v1alpha1.PGCluster) field.ErrorList {
 	if spec.Backup != nil {
 		errs = append(errs, Repository(BackupRepositoryPath, spec.Backup.Repository)...)
 	}
-	errs = slices.Concat(errs, secondRepositories(cluster), Dumps(cluster))
+	errs = slices.Concat(errs, secondRepositories(cluster), Dumps(cluster), Branches(cluster))
 	if spec.Standby != nil && spec.Standby.Archive != nil {
 		errs = append(errs, Repository(StandbyRepositoryPath, spec.Standby.Archive.Repository)...)
 	}

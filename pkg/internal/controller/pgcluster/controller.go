@@ -81,6 +81,8 @@ type kinds struct {
 	leases       reconcile.Kind[*coordinationv1.Lease]
 	claims       reconcile.Kind[*corev1.PersistentVolumeClaim]
 	pods         reconcile.Kind[*corev1.Pod]
+	// transfers are the claims in a source's namespace for branches in others.
+	transfers reconcile.Kind[*corev1.PersistentVolumeClaim]
 }
 
 const kindName = "PGCluster"
@@ -139,6 +141,9 @@ func New(ctx context.Context, clients kube.Clients, caches *kube.Caches, events 
 		// Pods belong to their StatefulSets. Like retained objects, they are found by label and never adopted.
 		pods: reconcile.NewKind(scope, "Pod", &corev1.Pod{}, clients.Core.Pods, retained),
 	}
+	ofSource := reconcile.Scope{Informers: caches.Managed, OwnerLabel: naming.LabelBranchOf, Enqueue: c.Queue.AddSoon}
+	c.kinds.transfers = reconcile.NewKind(ofSource, "Claim", &corev1.PersistentVolumeClaim{}, clients.Core.PersistentVolumeClaims, retained)
+	c.watchBranches()
 	c.podMonitors = scraping.New(ctx, scope, clients.PodMonitors)
 	c.kinds.secrets.Recognize = func(_ string, secret *corev1.Secret) bool { return resources.KeysIn(secret) != nil }
 	c.kinds.leases.Recognize = isLeaseOf

@@ -3,6 +3,7 @@ package pgcluster
 import (
 	"context"
 	"encoding/json"
+	"net"
 	"strconv"
 	"testing"
 	"time"
@@ -51,6 +52,8 @@ type fixture struct {
 	// round is the next round of calls to agents, which is planned to come after pause.
 	round func()
 	pause time.Duration
+	// agents, if set, takes every connection to an agent.
+	agents net.Listener
 }
 
 func newFixture(t testing.TB, members int32) *fixture {
@@ -82,6 +85,12 @@ func newFixture(t testing.TB, members int32) *fixture {
 	clients := kube.Clients{
 		Core: k.CoreV1(), Apps: k.AppsV1(), RBAC: k.RbacV1(), Policy: k.PolicyV1(), Coordination: k.CoordinationV1(),
 		Storage: k.StorageV1(), Networking: k.NetworkingV1(), Howdah: f.howdah,
+		Dialer: func(ctx context.Context, network, address string) (net.Conn, error) {
+			if f.agents != nil {
+				address = f.agents.Addr().String()
+			}
+			return (&net.Dialer{}).DialContext(ctx, network, address)
+		},
 	}
 	f.Controller = New(t.Context(), clients, kube.NewCaches(clients, ""),
 		f.events, Options{AgentImage: "howdah:1", ClusterDomain: "corp.example", ResyncPeriod: time.Hour, IssueCertificates: true, DatabaseAccess: true})

@@ -32,7 +32,8 @@ type perCluster struct {
 	probes       probes
 	primaryCall  primaryCall
 	// flush is the call that has the source of a restore archive its latest commits.
-	flush reconcile.Call[struct{}]
+	flush      reconcile.Call[struct{}]
+	sourceCall sourceCall
 }
 
 func (c *Controller) keptFor(cluster *v1alpha1.PGCluster) *perCluster {
@@ -54,4 +55,5 @@ func (p *perCluster) Close() {
 	p.probes.close()
 	p.primaryCall.Stop()
 	p.flush.Stop()
+	p.sourceCall.Stop()
 }

@@ -1,6 +1,7 @@
 package pgcluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -51,8 +52,23 @@ func (c *Controller) sync(ctx context.Context, key cache.ObjectName) (time.Time,
 		evidence = c.gatherEvidence(ctx, s, report)
 	}
 	plan, results := state.NewPlan(s, evidence), status.Results{Upgrade: cluster.Status.Upgrade}
+	var step branchStep
 	if canAct && !cluster.Spec.Paused {
-		plan, results = c.runSubsystems(ctx, plan, objects, kept, report)
+		step = produce(ctx, report, state.SubsystemBranch, branchStep{only: true}, func() (branchStep, health.Problem, error) {
+			return c.syncBranchLifetime(ctx, s, objects)
+		})
+		if results.Branch = step.status; !step.only {
+			plan, results = c.runSubsystems(ctx, plan, objects, kept, report)
+		}
+	}
+	switch {
+	case step.deleted:
+		return time.Time{}, nil
+	case step.discarded:
+		written, err := c.status.UpdateStatus(ctx, cluster, status.Renewed(cluster, now))
+		kept.written.Note(cluster, written)
+		kept.timers = state.Timers{}
+		return time.Time{}, err
 	}
 	if readErr == nil && cluster.DeletionTimestamp != nil {
 		report.Fail(state.SubsystemImport, renewImportCredentials(ctx, s, objects.configMaps, objects.secrets, kept.userSecrets))
@@ -113,9 +129,12 @@ func (c *Controller) runSubsystems(ctx context.Context, plan *state.Plan, o *obj
 	reconcile.RunSync(ctx, report, state.SubsystemCredentials, func() (health.Problem, error) {
 		return syncCredentials(ctx, s, keys, publisher{s, trust, ca, c.options.ClusterDomain, o.secrets, aliases}, report)
 	})
+	branch := produce(ctx, report, state.SubsystemBranch, branchCopy{}, func() (branchCopy, health.Problem, error) {
+		return c.syncBranch(ctx, s, o.claims, &kept.sourceCall)
+	})
 	sources := produce(ctx, report, state.SubsystemRepository, s.UnresolvedSources(),
 		func() (state.Sources, health.Problem, error) {
-			return c.syncRepository(ctx, s, o.configMaps, o.secrets, kept.userSecrets, &kept.flush, report)
+			return c.syncRepository(ctx, s, branch, o.configMaps, o.secrets, kept.userSecrets, &kept.flush, report)
 		})
 	queries := produce(ctx, report, state.SubsystemMonitoring, nil, func() (*state.Queries, health.Problem, error) {
 		resolved, err := syncMonitoring(ctx, s, kept.userConfigMaps, &kept.queries)
@@ -141,7 +160,7 @@ func (c *Controller) runSubsystems(ctx context.Context, plan *state.Plan, o *obj
 	run(state.SubsystemBudget, func() error { return syncBudget(ctx, s, o.budgets) })
 
 	racks := produce(ctx, report, state.SubsystemRacks, syncedRacks{plan: plan}, func() (syncedRacks, health.Problem, error) {
-		return c.syncRacks(ctx, plan, o.workload, o.missingForPods(s), report)
+		return c.syncRacks(ctx, plan, o.workload, cmp.Or(branch.missingForPods(s), o.missingForPods(s)), report)
 	})
 	claims := produce(ctx, report, state.SubsystemStorage, nil, func() (state.ClaimUpdates, health.Problem, error) {
 		updates, err := c.syncStorage(ctx, s, racks, o.claims, report)
@@ -183,7 +202,7 @@ func (c *Controller) runSubsystems(ctx context.Context, plan *state.Plan, o *obj
 	}
 	return racks.plan, status.Results{
 		ConfigRevision: revision, Claims: claims, Upgrade: upgrade, Drill: drill, Queries: queries, PodMonitor: podMonitor,
-		Aliases: aliases.problem(o),
+		Aliases: aliases.problem(o), Branch: branch.status,
 	}
 }
 

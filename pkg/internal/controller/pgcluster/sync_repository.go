@@ -30,11 +30,16 @@ type sourcesWithCredentials struct {
 
 // syncRepository resolves the cluster's sources, and gives agents the credentials for them. While a source is invalid
 // or lacks its credentials, the last good one stays in use.
-func (c *Controller) syncRepository(ctx context.Context, s *state.State, configMaps configMapSet, secrets secretSet,
+func (c *Controller) syncRepository(ctx context.Context, s *state.State, branch branchCopy, configMaps configMapSet, secrets secretSet,
 	userSecrets *kube.SecretWatches, flush *reconcile.Call[struct{}], report *health.Report,
 ) (_ state.Sources, waiting health.Problem, _ error) {
 	next, name := sourcesWithCredentials{Sources: s.UnresolvedSources()}, naming.BackupSecret(s.Cluster.Name)
-	if next.Backup.Repository == nil && next.Backup.Restore == nil && next.Standby == nil && next.Import == nil {
+	restoring := s
+	if next.Branch != nil {
+		branch.addTo(&next)
+		restoring = s.AsRestore()
+	}
+	if next.Backup.Repository == nil && next.Backup.Restore == nil && next.Standby == nil && next.Import == nil && branch.source == nil {
 		secret := secrets.Items[name]
 		if secret == nil {
 			return next.Sources, waiting, nil
@@ -55,7 +60,7 @@ func (c *Controller) syncRepository(ctx context.Context, s *state.State, configM
 		report.Fail(state.SubsystemSecondBackup, resolveSecondBackup(ctx, s, userSecrets, &next, last))
 	}
 	if next.Backup.Restore != nil {
-		waiting, restoreErr = c.resolveRestore(ctx, s, userSecrets, flush, &next, last)
+		waiting, restoreErr = c.resolveRestore(ctx, restoring, userSecrets, flush, &next, last)
 	}
 	if next.Standby != nil {
 		report.Fail(state.SubsystemStandby, resolveStandby(ctx, s, userSecrets, &next, last))
