@@ -153,6 +153,13 @@ func (o *createOptions) run(ctx context.Context, out, errOut io.Writer, open ope
 
 // awaitReady prints each member's progress, and each new failure.
 func awaitReady(ctx context.Context, out io.Writer, source inspect.Source, cluster *v1alpha1.PGCluster) (*v1alpha1.PGCluster, error) {
+	return awaitReadyWhen(ctx, out, source, cluster, func(*v1alpha1.PGCluster) (bool, error) { return true, nil })
+}
+
+// awaitReadyWhen heeds a status only if current says that it is about what was asked for. An error of that ends the wait.
+func awaitReadyWhen(ctx context.Context, out io.Writer, source inspect.Source, cluster *v1alpha1.PGCluster,
+	current func(*v1alpha1.PGCluster) (bool, error),
+) (*v1alpha1.PGCluster, error) {
 	start, said := source.Now(), map[string]string{}
 	say := func(subject, text string) {
 		if text != "" && said[subject] != text {
@@ -171,6 +178,9 @@ func awaitReady(ctx context.Context, out io.Writer, source inspect.Source, clust
 		conditions := cluster.Status.Conditions
 		if len(conditions) == 0 && source.Now().Sub(start) > 5*time.Second {
 			say("", "The operator has not answered. Is it running?")
+		}
+		if isCurrent, err := current(cluster); !isCurrent || err != nil {
+			return false, err
 		}
 		for _, m := range cluster.Status.Members {
 			if slices.Contains([]string{"Pending", "Initializing", "Primary", "Cloning", "Streaming"}, m.State) { // other states pass too quickly to be worth a line

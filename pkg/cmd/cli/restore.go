@@ -24,6 +24,7 @@ type restoreOptions struct {
 	time, lsn, backup   string
 	before              beforeFlag
 	repository          repositoryFlag
+	sql                 sqlFlag
 	replace             bool
 	output              format
 }
@@ -45,6 +46,7 @@ func newRestoreCommand() *cobra.Command {
 	flags := command.Flags()
 	o.addFlags(flags)
 	o.output.addFlag(command)
+	o.sql.addTo(command)
 	flags.StringVar(&o.time, "time", "", "keep the commits up to this time, which needs an offset from UTC (default the latest state)")
 	flags.StringVar(&o.lsn, "lsn", "", "keep the WAL up to this position")
 	flags.StringVar(&o.backup, "backup", "", "stop at the end of this PGBackup")
@@ -62,6 +64,10 @@ func newRestoreCommand() *cobra.Command {
 
 func (o *restoreOptions) run(ctx context.Context, in io.Reader, out, progress io.Writer, cluster string) error {
 	goal, err := o.goal()
+	if err != nil {
+		return err
+	}
+	sql, err := o.sql.read()
 	if err != nil {
 		return err
 	}
@@ -86,6 +92,7 @@ func (o *restoreOptions) run(ctx context.Context, in io.Reader, out, progress io
 			return err
 		}
 		restoreFrom(restored.Spec.Bootstrap.Restore.Source.Archive, targets)
+		restored.Spec.Bootstrap.Restore.SQL = sql
 		restored.Namespace, restored.Spec.Bootstrap.Restore.Source.Archive.ID = namespace, o.archive
 		return o.output.print(out, restored, nil)
 	}
@@ -119,7 +126,7 @@ func (o *restoreOptions) run(ctx context.Context, in io.Reader, out, progress io
 		return err
 	}
 	restore := restored.Spec.Bootstrap.Restore
-	restore.Source.Archive.ID = o.archive
+	restore.Source.Archive.ID, restore.SQL = o.archive, sql
 	// A cluster whose volumes are older than its archive has no primary, so its status lists no archives.
 	if o.archive == "" || !hasGoneBack(source) {
 		restore.Source.Archive.ID, targets, err = archiveAmong(source, targets, backups.Items, o.archive, goal, time.Now())
@@ -211,7 +218,7 @@ func restoredCluster(source *v1alpha1.PGCluster, name string, goal v1alpha1.Rest
 		Spec:       *source.Spec.DeepCopy(),
 	}
 	spec := &restored.Spec
-	spec.Hibernated, spec.Paused = false, false
+	spec.Hibernated, spec.Paused, spec.Branch = false, false, nil
 	// The source's volumes may have grown automatically, so its data may not fit the size in its spec.
 	spec.Storage.Size = state.GrownSize(source)
 	// It would put later backups before this target.

@@ -33,7 +33,7 @@ func newRootCommand(open opener) *cobra.Command {
 		newHistoryCommand(), newDumpsCommand(), newPsqlCommand(open), newReportCommand(open), newVersionCommand(open))
 	group("Write manifests", newCreateCommand(open), newValidateCommand(), newPlanCommand(open), newConvertCommand())
 	group("Operate", newSwitchoverCommand(), newRestartCommand(), newRebuildCommand(), newPromoteCommand(), newCutoverCommand(),
-		newBackupCommand(), newRestoreCommand(), newRotateCommand(), newRotateTokenCommand())
+		newBackupCommand(), newRestoreCommand(), newBranchCommand(open), newRotateCommand(), newRotateTokenCommand())
 	root.SetUsageTemplate(root.UsageTemplate() + `{{if .Flags.Lookup "token"}}
 kubectl's other flags work too, such as --as, --server, --token and --request-timeout.
 {{end}}`)

@@ -3,6 +3,8 @@ package postgres
 import (
 	"context"
 	"fmt"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // Detach takes from a copy all that would let it pass for the original, or act in its place: its passwords, and its ways
@@ -17,7 +19,7 @@ func (in Instance) Detach(ctx context.Context, libraries string) error {
 	}
 	defer session.Close()
 	// A database that admits nobody now may later. Its user mappings must go too.
-	closed, err := session.texts(ctx, `SELECT datname::text FROM pg_database
+	closed, err := session.databaseNames(ctx, `SELECT datname::text FROM pg_database
 		WHERE NOT datallowconn AND datconnlimit <> -2 AND datname <> 'template0'`)
 	if err != nil {
 		return err
@@ -28,7 +30,7 @@ func (in Instance) Detach(ctx context.Context, libraries string) error {
 	if err := allowConnections(true); err != nil {
 		return err
 	}
-	databases, err := session.texts(ctx, `SELECT datname::text FROM pg_database WHERE datallowconn AND datconnlimit <> -2 ORDER BY oid`)
+	databases, err := session.databaseNames(ctx, `SELECT datname::text FROM pg_database WHERE datallowconn AND datconnlimit <> -2 ORDER BY oid`)
 	if err != nil {
 		return err
 	}
@@ -66,4 +68,9 @@ func (in Instance) execGeneratedIn(ctx context.Context, database, query string) 
 		return err
 	}
 	return session.execEach(ctx, query)
+}
+
+func (s catalogSession) databaseNames(ctx context.Context, query string) ([]string, error) {
+	rows, _ := s.conn.Query(ctx, query)
+	return pgx.CollectRows(rows, pgx.RowTo[string])
 }

@@ -27,7 +27,8 @@ func Warnings(stored map[string]any) []FieldError {
 			warnings = append(warnings, FieldErrors(templateWarnings(field.NewPath("spec", "secretTemplates"), database.Spec.SecretTemplates))...)
 		}
 	}
-	return slices.Concat(warnings, checkSpec(&u, validation.MemoryWarnings), checkSpec(&u, roleTemplateWarnings))
+	return slices.Concat(warnings, checkSpec(&u, validation.MemoryWarnings), checkSpec(&u, roleTemplateWarnings),
+		checkSpec(&u, validation.InitdbWarnings))
 }
 
 // ImageWarnings returns what a cluster's spec needs, and its default image lacks. They are for when no running member
@@ -56,6 +57,7 @@ var requestAnnotations = map[string][]string{
 	"PGCluster": {
 		naming.AnnotationRestart, naming.AnnotationRotateToken, naming.AnnotationIgnoreArchives, naming.AnnotationAcceptSlotLoss,
 		naming.AnnotationAcceptDataLoss, naming.AnnotationAcceptCollations, naming.AnnotationRevokeClientCertificates,
+		naming.AnnotationRefresh,
 	},
 	"PGDatabase":            {naming.AnnotationRotate},
 	"RemotePGCluster":       {naming.AnnotationAcceptSystemID},
@@ -67,7 +69,7 @@ var writtenAnnotations = []string{
 	naming.AnnotationRestoreRequest, naming.AnnotationReplacing, naming.AnnotationBackupID, naming.AnnotationRemoteOwner,
 	naming.AnnotationRemoteOwnerName, naming.AnnotationTemplateLabels, naming.AnnotationTemplateAnnotations,
 	naming.AnnotationHash, naming.AnnotationManagedFor, naming.AnnotationAppliedLabels, naming.AnnotationAppliedAnnotations,
-	naming.AnnotationCutover, naming.AnnotationSourceStoppedAt,
+	naming.AnnotationCutover, naming.AnnotationSourceStoppedAt, naming.AnnotationForBranch,
 }
 
 func metadataWarnings(u *unstructured.Unstructured) (warnings []FieldError) {

@@ -58,7 +58,8 @@ func unlistedRoles(cluster *v1alpha1.PGCluster) (uses []roleUse) {
 
 // warnOfUnlistedRoles is for a new cluster, which has no PostgreSQL to ask.
 func (p *Plan) warnOfUnlistedRoles(cluster *v1alpha1.PGCluster) {
-	if cluster.Spec.Standby != nil || cluster.Spec.Bootstrap.Restore != nil || cluster.Spec.Bootstrap.Import != nil { // its roles come with its data
+	if cluster.Spec.Standby != nil || cluster.Spec.Bootstrap.Restore != nil || cluster.Spec.Bootstrap.Import != nil ||
+		cluster.Spec.Branch != nil { // its roles come with its data
 		return
 	}
 	for _, use := range unlistedRoles(cluster) {

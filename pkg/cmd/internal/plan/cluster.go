@@ -41,8 +41,15 @@ func (p *Plan) newCluster(ctx context.Context, source inspect.Source, stored map
 	p.step(Create, "Create %s from %s, with %s each and durability %s.",
 		state.JoinNames(created.Members), created.Image.Name, describeVolumes(cluster.Spec.Storage), resources.Durability(&cluster.Spec))
 	switch spec := &cluster.Spec; {
+	case spec.Branch != nil && (len(look.Claims) > 0 || look.Lease != nil):
+		p.warn("An earlier cluster of this name has left its data, which a branch would discard, so this one would not start. Give it another name.")
+	case spec.Branch != nil:
+		p.step(Create, "Copy %s, and remove its passwords and its connections to other servers.", state.SourceOf(cluster))
 	case len(look.Claims) > 0:
 		p.step(Create, "Take back the data in %s that an earlier cluster of this name left.", screen.Count(len(look.Claims), "claim"))
+		if initdb := spec.Bootstrap.Initdb; initdb != nil && len(initdb.SQL)+len(initdb.Scripts) > 0 {
+			p.warn("The SQL in spec.bootstrap.initdb will not run, since that data exists.")
+		}
 	case look.Lease != nil:
 		p.warn("Lease %s records an earlier cluster of this name, whose volumes are gone, so this one would report DataLost and not start. "+
 			"To start afresh, first run: kubectl -n %s delete lease %[1]s", look.Lease.Name, p.Namespace)
@@ -90,6 +97,9 @@ func (p *Plan) editCluster(ctx context.Context, source inspect.Source, live, edi
 	}
 	if next.DeletionPolicy == v1alpha1.DeletionPolicyDelete && was.DeletionPolicy != next.DeletionPolicy {
 		p.warn("Deleting the cluster will delete its volumes and credentials.")
+	}
+	if state.RefreshDue(edited) {
+		p.warn("The annotation %s has a new value, so the branch's data is discarded, and its source is copied again.", naming.AnnotationRefresh)
 	}
 	if was.Backup != nil && next.Backup == nil {
 		p.warn("Archiving and backups stop, so nothing from now on can be restored.")

@@ -22,6 +22,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
+	"github.com/howdah-operator/howdah/pkg/internal/pgimport"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
@@ -105,7 +106,7 @@ func problemOf(source agentapi.BranchSource, err error) *consensus.Problem {
 		return diag.Problemf(agentapi.ReasonBranchFailed, "the agents of %s are too old to be branched. Run: howdah restart %s -n %s",
 			name, source.Cluster, source.Namespace)
 	}
-	return diag.Problemf(agentapi.ReasonBranchFailed, "it cannot copy %s: %s. It is retried automatically", name, diag.Brief(postgres.ImportCause(err)))
+	return diag.Problemf(agentapi.ReasonBranchFailed, "it cannot copy %s: %s. It is retried automatically", name, diag.Brief(pgimport.Cause(err)))
 }
 
 func (a attempt) run(ctx context.Context) (postgres.Control, error) {
@@ -165,7 +166,7 @@ func (a attempt) giveUp(method agentapi.BranchMethod, cause error) {
 	if method == agentapi.BranchFromRepository {
 		what, a.repositoryFailed = "The repository", true
 	}
-	a.fallback = what + " could not be used: " + diag.Brief(postgres.ImportCause(cause))
+	a.fallback = what + " could not be used: " + diag.Brief(pgimport.Cause(cause))
 	a.DB.Log.Warn("Falling back to a base backup", "cause", a.fallback)
 }
 

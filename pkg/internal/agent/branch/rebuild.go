@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agent/volume"
+	"github.com/howdah-operator/howdah/pkg/internal/pgimport"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 	"github.com/howdah-operator/howdah/pkg/internal/system"
 )
@@ -21,16 +22,16 @@ func (a attempt) rebuild(ctx context.Context) error {
 	if err := os.MkdirAll(rebuilt.RunDir, 0o700); err != nil {
 		return err
 	}
-	job := postgres.Import{
+	job := pgimport.Import{
 		DB: rebuilt, Jobs: min(system.Processors(), 4),
 		Source: postgres.Remote{Host: a.DB.RunDir, Port: a.DB.Port, User: postgres.Superuser, Name: "howdah", AllowPlaintext: true},
 	}
-	plan, err := job.Check(ctx, postgres.ImportOptions{
+	plan, err := job.Check(ctx, pgimport.Options{
 		Databases: a.order.Rebuild, Settings: a.settings,
 		Initdb: postgres.InitdbOptions{Catalog: postgres.Catalog{ReplicationPassword: a.in.Catalog().ReplicationPassword}},
 	})
 	if err == nil {
-		_, err = job.Copy(ctx, plan, nil, func(postgres.ImportProgress) {})
+		_, err = job.Copy(ctx, plan, nil, func(pgimport.Progress) {})
 	}
 	if err != nil {
 		return fmt.Errorf("making the logical copy: %w", err)
