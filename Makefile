@@ -12,7 +12,7 @@ WITH_LAB := hack/lab/with-lab.sh
 .NOTPARALLEL:
 .PHONY: help build test lint vet generate verify-generated verify-api demo demo-failover e2e e2e-slow e2e-versions e2e-drivers test-lab chaos bench-failover bench-create \
 	bench-scale bench-tenants bench-remote bench-upgrade bench-backup test-slow test-sweep simulate mutate fuzz lab-deps dist freeze test-release test-dockerfile test-cgroup2 \
-	test-race bench-agent bench-clone
+	test-race bench-agent bench-clone bench-branch
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -142,6 +142,9 @@ bench-backup: lab-deps ## Measure backup and restore, beside pg_basebackup (as r
 
 bench-clone: lab-deps ## Measure cloning beside pg_basebackup, and a crashed primary's return (as root; BENCH_FLAGS)
 	$(WITH_LAB) bin/lab exec -- go run -tags lab ./test/bench/clone $(BENCH_FLAGS)
+
+bench-branch: lab-deps ## Measure the time to a Ready branch at 1 and 10 GiB, beside a restore (as root; BENCH_FLAGS)
+	$(WITH_LAB) bin/lab exec -- go run -tags lab ./test/bench/branch $(BENCH_FLAGS)
 
 bench-remote: build ## Measure mirroring with half of the remotes frozen (BENCH_FLAGS)
 	hack/deps.sh test
