@@ -82,6 +82,7 @@ func TestOnlyKnownFieldsNameANamespace(t *testing.T) {
 	known := []string{
 		".clusterRef.namespace",        // the cluster must admit the tenant
 		".tenants.namespaceSelector",   // which is how it does
+		".branching.namespaceSelector", // or the branch, which then gets masked data
 		".archive.namespace",           // a folder, read with this namespace's credentials
 		".template.metadata.namespace", // in the remote, with this namespace's kubeconfig
 		".dataSourceRef.namespace",     // refused

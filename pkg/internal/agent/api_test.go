@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/client-go/rest"
 
@@ -89,20 +90,25 @@ func TestAPIRefusals(t *testing.T) {
 	}
 	ourPoolers, renamed := agentapi.NewPoolerKey(token, "ns/a"), agentapi.NewPoolerKey(token, "ns/a")
 	renamed.Name = "ns/b"
+	ourBranch := agentapi.NewBranchKey(token, "a", time.Now().Add(time.Hour))
 	strangers := []string{
 		"", "Bearer ", "Bearer wrong", "Bearer " + token + "x", token, "Bearer another cluster's", "Bearer " + ourPoolers.Secret,
 		basic(agentapi.NewPoolerKey("another cluster's", "ns/a")), basic(renamed),
 	}
 	for _, path := range append(declaredPaths(t), "/v1/future") {
 		for _, method := range []string{http.MethodGet, http.MethodPost} {
-			// A pooler's key does not work on the agents' paths, nor their token on the poolers' path.
+			// The token, a pooler's key and a branch's key each work only on their own paths.
 			code, other := http.StatusUnauthorized, basic(ourPoolers)
 			if path == agentapi.PathPoolers && method == http.MethodGet {
 				code, other = http.StatusForbidden, "Bearer "+token
 			} else if path == agentapi.PathPoolerLogin && method == http.MethodPost {
 				code = http.StatusForbidden // a key such as a tenant holds reads no verifier
 			}
-			for _, authorization := range append(strangers, other) {
+			third := basic(agentapi.PoolerKey{Name: ourBranch.Name, Secret: ourBranch.Secret})
+			if strings.HasPrefix(path, "/v1/branch/") && method == http.MethodPost {
+				code, third = http.StatusForbidden, "Bearer "+token
+			}
+			for _, authorization := range append(strangers, other, third) {
 				want(code, method, "https://"+address+path, authorization, "{}")
 			}
 		}

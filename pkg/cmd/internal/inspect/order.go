@@ -38,7 +38,7 @@ var (
 	}
 	inputSubsystems = []string{
 		state.SubsystemAccess, state.SubsystemRecord, state.SubsystemToken, state.SubsystemCertificates, state.SubsystemCredentials,
-		state.SubsystemRepository, state.SubsystemConfiguration, state.SubsystemRacks, state.SubsystemStorage,
+		state.SubsystemRepository, state.SubsystemConfiguration, state.SubsystemRacks, state.SubsystemStorage, state.SubsystemBranch,
 	}
 	// inputReasons are roots in whichever subsystem, even while they are only waited for.
 	inputReasons = []string{
@@ -110,8 +110,11 @@ func (c Cause) explains(reason string) bool {
 }
 
 // endsWith reports whether c goes once the other cause does. Its own remedy would then mislead: an agent cannot know why
-// the operator has given it no repository.
+// the operator has given it no repository, or no source to copy.
 func (c Cause) endsWith(other Cause) bool {
+	if c.Reason == string(agentapi.ReasonBranchFailed) {
+		return other.Subjects[0] == state.SubsystemBranch
+	}
 	return c.Reason == string(agentapi.ReasonRepositoryUnavailable) &&
 		(other.Subjects[0] == state.SubsystemRepository || other.Reason == v1alpha1.ReasonRepositoryCredentials)
 }
