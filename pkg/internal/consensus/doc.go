@@ -45,6 +45,11 @@
 // admitted, the record has a [Fallback]: a rollback standby keeps the old system, and can write it back into the
 // record. Ending the fallback and using it are both updates of the same record, so only one of them can succeed.
 //
+// # Branches
+//
+// A branch is a new cluster, whose one member may start on a clone of another cluster's volume. [BranchVolume] decides
+// whether the state on such a volume is discarded, before there is a [Member].
+//
 // # The code
 //
 // Each type below has the files that begin with its name, and refers only to types in the lines below its own.

@@ -18,9 +18,6 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/system"
 )
 
-// A clone of a member's volume has that member's state, with which its holder would pass for the member. Only a mark that
-// the member has written for one branch lets that branch discard the state, and nothing lets it keep it.
-
 // cloneMarkLifetime is far longer than any storage takes to begin a clone.
 const cloneMarkLifetime = 24 * time.Hour
 
@@ -56,22 +53,25 @@ func (l *Lock) PrepareBranch(ctx context.Context, db postgres.Instance, cluster,
 ) (refusal *consensus.Problem, _ error) {
 	v := l.volume
 	marks := slices.DeleteFunc(v.named(CloneMarkPrefix), func(name string) bool { return v.read(name) != cluster })
-	switch {
-	case len(marks) > 0 && order == nil:
-		// The pod may have started with an old configuration, so this is no refusal, which would last.
-		return nil, fmt.Errorf("the volume was cloned for a branch, as %s shows, and the cluster is none", v.Path(marks[0]))
-	case len(marks) > 0:
-		return nil, l.takeOverClone(ctx, db, member, *order)
-	case order == nil || v.read(BranchName) == order.Request:
-		return nil, nil
+	empty, err := v.Data().Empty()
+	found := consensus.BranchVolume{
+		Copying: order != nil, Cloned: len(marks) > 0, Claimed: order != nil && v.read(BranchName) == order.Request,
+		Unused: err == nil && empty && !v.Has(StateName),
 	}
-	switch empty, err := v.Data().Empty(); {
-	case err != nil:
-		return nil, err
-	case !empty || v.Has(StateName):
+	switch found.Step() {
+	case consensus.VolumeClaim:
+		return nil, v.writeDurably(BranchName, order.Request)
+	case consensus.VolumeTakeOver:
+		return nil, l.takeOverClone(ctx, db, member, *order)
+	case consensus.VolumeAwaitConfig:
+		return nil, fmt.Errorf("the volume was cloned for a branch, as %s shows, and the cluster is none", v.Path(marks[0]))
+	case consensus.VolumeRefuse:
+		if err != nil {
+			return nil, err
+		}
 		return consensus.ForeignVolume("its volume is neither new, nor a clone that was made for this branch"), nil
 	}
-	return nil, v.writeDurably(BranchName, order.Request)
+	return nil, nil
 }
 
 // takeOverClone can be repeated until it has removed the last mark.

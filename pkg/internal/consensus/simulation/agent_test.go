@@ -102,6 +102,9 @@ func (n *node) schedule() {
 	}
 	switch {
 	case n.member == nil && stays && w.now >= n.downUntil:
+		if !n.prepareVolume() {
+			return
+		}
 		if n.hasWAL {
 			n.mountWAL()
 		}

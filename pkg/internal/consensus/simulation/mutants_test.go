@@ -86,6 +86,12 @@ var safetyMutants = []mutant{
 	{rule: "last-copy-is-kept", mutate: toFalse},
 	{rule: "old-copy-outlasts-clone", mutate: toTrue},
 
+	// Branches.
+	{rule: "clone-forgets-its-source", mutate: toFalse},
+	{rule: "clone-forgets-its-source", variant: "-only-if-marked", mutate: replaceWith("v.Cloned || v.Copying && !v.Unused")},
+	{rule: "branch-loads-only-its-own-volume", mutate: toTrue},
+	{rule: "branch-claims-only-unused-volume", mutate: toTrue},
+
 	// Standby clusters.
 	{rule: "only-copy-is-set-aside", mutate: toFalse},
 	{rule: "promotion-needs-answer", mutate: remove},

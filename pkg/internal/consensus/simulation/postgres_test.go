@@ -58,6 +58,7 @@ type volume struct {
 	setAside             []*wal
 	delta                *delta
 	wal                  walVolume
+	branchFiles
 }
 
 // directory is a data directory.

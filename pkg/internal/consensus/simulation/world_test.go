@@ -61,6 +61,8 @@ type world struct {
 	walVolumes bool
 	// source is set for a cluster that begins as a standby cluster.
 	source *source
+	// branch is set for a cluster that begins as a branch.
+	branch *branch
 	trace  *strings.Builder
 }
 
