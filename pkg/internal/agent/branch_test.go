@@ -174,6 +174,11 @@ func TestBranchFromACloneOfAStandby(t *testing.T) {
 	source.sql(admin, "CREATE ROLE analyst LOGIN PASSWORD 'of-production'; CREATE FOREIGN DATA WRAPPER remote; "+
 		"CREATE SERVER billing FOREIGN DATA WRAPPER remote; CREATE USER MAPPING FOR PUBLIC SERVER billing OPTIONS (password 'of-billing')")
 	source.sql(admin, pgCronCatalog)
+	source.sql(admin, fmt.Sprintf(`CREATE EXTENSION dblink; CREATE EXTENSION file_fdw; CREATE EXTENSION postgres_fdw;
+		CREATE VIEW linked AS SELECT * FROM dblink('host=127.0.0.1 port=%[1]d', 'SELECT 1') AS (n int);
+		CREATE SERVER shell FOREIGN DATA WRAPPER file_fdw; CREATE FOREIGN TABLE piped (n int) SERVER shell OPTIONS (program 'echo 1');
+		CREATE SERVER other FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '127.0.0.1', port '%[1]d');
+		CREATE USER MAPPING FOR postgres SERVER other; CREATE FOREIGN TABLE mapped (n int) SERVER other`, port))
 	source.sql(admin, fmt.Sprintf("CREATE SUBSCRIPTION orders CONNECTION 'host=127.0.0.1 port=%d password=of-orders' PUBLICATION orders "+
 		"WITH (connect = false, slot_name = 'orders')", port))
 	source.sql(admin, "ALTER SUBSCRIPTION orders ENABLE")
@@ -201,6 +206,14 @@ func TestBranchFromACloneOfAStandby(t *testing.T) {
 		WHERE active UNION ALL SELECT subname::text FROM pg_subscription WHERE subenabled OR subconninfo <> '' OR subslotname IS NOT NULL
 		UNION ALL SELECT slot_name::text FROM pg_replication_slots`, "")
 	c.sql(p.superuser(), "DROP SUBSCRIPTION orders") // this would fail if it called the publisher
+	for sql, want := range map[string]string{
+		"TABLE linked": "dblink is disabled in a branch", "SELECT dblink_connect('')": "dblink is disabled in a branch",
+		"SELECT dblink_connect_u('')": "dblink is disabled in a branch", "SELECT dblink_exec('', '')": "dblink is disabled in a branch",
+		"TABLE piped": "has no handler", "TABLE mapped": "user mapping not found",
+	} {
+		_, err := p.superuser().Exec(t.Context(), sql)
+		wantError(t, err, want)
+	}
 	wantError(t, p.logIn("app", appPassword), "password authentication failed")
 	wantError(t, p.logIn("analyst", "of-production"), "password authentication failed")
 	must(t, p.logIn("app", branchPassword))

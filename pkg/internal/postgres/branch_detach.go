@@ -7,6 +7,28 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// Each of these queries yields statements for one database of a branch.
+const (
+	// A prepared transaction holds locks that would block what follows, and could later commit rows that no script has seen.
+	rollBackPrepared = `SELECT format('ROLLBACK PREPARED %L', gid) FROM pg_prepared_xacts WHERE database = current_database()`
+
+	dropUserMappings = `SELECT format('DROP USER MAPPING FOR %s SERVER %I',
+		CASE umuser WHEN 0 THEN 'PUBLIC' ELSE quote_ident(usename) END, srvname) FROM pg_user_mappings`
+
+	// postgres_fdw does nothing without a user mapping. Others may have their credentials in the server's options, or run a program.
+	disableWrappers = `SELECT format('ALTER FOREIGN DATA WRAPPER %I NO HANDLER', fdwname)
+		FROM pg_foreign_data_wrapper JOIN pg_proc p ON p.oid = fdwhandler WHERE prosrc <> 'postgres_fdw_handler'`
+
+	// These are the functions of dblink that take a connection string, which any view or trigger may hold. Revoking them would
+	// not stop a superuser's function.
+	disableDblink = `SELECT format('CREATE EXTENSION IF NOT EXISTS plpgsql;
+			CREATE OR REPLACE FUNCTION %s.%I(%s) RETURNS %s LANGUAGE plpgsql AS %L',
+			pronamespace::regnamespace, proname, pg_get_function_arguments(oid), pg_get_function_result(oid),
+			$$BEGIN RAISE feature_not_supported USING MESSAGE = 'dblink is disabled in a branch',
+				HINT = 'To use it, drop the extension and create it again.'; END$$)
+		FROM pg_proc WHERE probin LIKE '%dblink' AND prosrc IN ('dblink_connect', 'dblink_record', 'dblink_exec')`
+)
+
 // Detach takes from a copy all that would let it pass for the original, or act in its place: its passwords, and its ways
 // to other servers. The server must run no background workers. libraries is the original's shared_preload_libraries.
 func (in Instance) Detach(ctx context.Context, libraries string) error {
@@ -34,11 +56,7 @@ func (in Instance) Detach(ctx context.Context, libraries string) error {
 	if err != nil {
 		return err
 	}
-	// A prepared transaction holds locks that would block what follows, and could later commit rows that no script has seen.
-	const rollBack = `SELECT format('ROLLBACK PREPARED %L', gid) FROM pg_prepared_xacts WHERE database = current_database()`
-	const dropMappings = `SELECT format('DROP USER MAPPING FOR %s SERVER %I',
-		CASE umuser WHEN 0 THEN 'PUBLIC' ELSE quote_ident(usename) END, srvname) FROM pg_user_mappings`
-	for _, query := range []string{rollBack, dropMappings} {
+	for _, query := range []string{rollBackPrepared, dropUserMappings, disableWrappers, disableDblink} {
 		for _, database := range databases {
 			if err := in.execGeneratedIn(ctx, database, query); err != nil {
 				return fmt.Errorf("database %q: %w", database, err)
