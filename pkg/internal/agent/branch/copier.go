@@ -36,7 +36,7 @@ const (
 type Copier struct {
 	restore.Restorer
 	inputs config.Reader
-	// fallback says why a faster method has failed. The repository is tried only until it has.
+	// fallback says why a faster method has failed. The repository is tried again only while no member serves.
 	fallback         string
 	repositoryFailed bool
 	origin           atomic.Pointer[agentapi.Branched]
@@ -145,7 +145,7 @@ func (a attempt) recoverCopy(ctx context.Context) (agentapi.Branched, error) {
 	}
 	origin := agentapi.Branched{Method: method, Fallback: a.fallback, Member: a.order.Source.Member}
 	if method == agentapi.BranchFromRepository {
-		origin.Member = ""
+		origin.Member, origin.Fallback = "", ""
 		err = a.restore(ctx)
 	} else {
 		_, err = a.DB.Recover(ctx, postgres.Recovery{
@@ -153,11 +153,17 @@ func (a attempt) recoverCopy(ctx context.Context) (agentapi.Branched, error) {
 			Settings: pgconf.Defaults(a.Volume.ForWAL().Size(), a.MemoryLimit),
 		})
 	}
-	if err != nil && method != agentapi.BranchFromBaseBackup && ctx.Err() == nil && restore.ScriptProblem(err) == nil {
+	isLastMethod := method == agentapi.BranchFromBaseBackup || a.order.Source.Address == ""
+	if err != nil && !isLastMethod && ctx.Err() == nil && !failsOnAnyCopy(err) {
 		a.giveUp(method, err)
 		return a.recoverCopy(ctx)
 	}
 	return origin, err
+}
+
+// failsOnAnyCopy reports whether an error has nothing to do with where the files came from.
+func failsOnAnyCopy(err error) bool {
+	return restore.ScriptProblem(err) != nil || errors.Is(err, errRebuild)
 }
 
 // giveUp notes that a method has failed, and is not to be tried again.
@@ -184,7 +190,7 @@ func (a attempt) provideFiles(ctx context.Context) (agentapi.BranchMethod, error
 	case a.order.Backup != "" && backup == "" && a.fallback == "":
 		a.fallback = "The volume held no unused clone of the source's"
 	}
-	fromRepository := a.in.Config.Backup.Restore != nil && !a.repositoryFailed
+	fromRepository := a.in.Config.Backup.Restore != nil && (!a.repositoryFailed || !hasMember)
 	if !fromRepository && !hasMember {
 		return "", errors.New(strings.TrimSuffix("none of its members serves. "+a.fallback, ". "))
 	}

@@ -2,6 +2,7 @@ package branch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,6 +15,8 @@ import (
 
 // Masking leaves the old values in dead rows, indexes, statistics and WAL. So what goes to another namespace is a base backup
 // of a new database system, into which only the masked rows were ever loaded.
+
+var errRebuild = errors.New("making the logical copy")
 
 // rebuild imports the running server's databases into a second data directory.
 func (a attempt) rebuild(ctx context.Context) error {
@@ -33,8 +36,13 @@ func (a attempt) rebuild(ctx context.Context) error {
 	if err == nil {
 		_, err = job.Copy(ctx, plan, nil, func(pgimport.Progress) {})
 	}
+	if refusal, ok := errors.AsType[*pgimport.Refusal](err); ok {
+		for i := range refusal.Blockers { // the remedies are for an import
+			refusal.Blockers[i].Remedy = "change the source's spec.branching.masking"
+		}
+	}
 	if err != nil {
-		return fmt.Errorf("making the logical copy: %w", err)
+		return fmt.Errorf("%w: %w", errRebuild, err)
 	}
 	return nil
 }
