@@ -32,8 +32,9 @@ type fakes struct {
 	// called is set when an agent has been asked to do something.
 	called atomic.Bool
 
-	mutex      sync.Mutex
-	record     consensus.Record
+	mutex sync.Mutex
+	// records has the leader record in each Lease.
+	records    map[types.UID]consensus.Record
 	switchover consensus.Term
 	tenants    map[string]agentapi.Tenant
 	backups    []agentapi.BaseBackup
@@ -45,7 +46,10 @@ type fakes struct {
 const archive = "7-a"
 
 func newFakes(w *world) *fakes {
-	c := &fakes{world: w, tenants: map[string]agentapi.Tenant{}, done: map[string]int{}, pods: map[types.UID]bool{}}
+	c := &fakes{
+		world: w, records: map[types.UID]consensus.Record{}, tenants: map[string]agentapi.Tenant{}, done: map[string]int{},
+		pods: map[types.UID]bool{},
+	}
 	c.addBackup("", "")
 	c.addBackup("", "")
 	return c
@@ -72,8 +76,8 @@ func (c *fakes) summary() string {
 	return fmt.Sprintf("%d tenants, after %v", len(c.tenants), c.done)
 }
 
-func (c *fakes) config() (config *agentapi.Config) {
-	if configMap := get[corev1.ConfigMap](c.world, c.here("configmaps", naming.Config(clusterName))); configMap != nil {
+func (c *fakes) config(cluster string) (config *agentapi.Config) {
+	if configMap := get[corev1.ConfigMap](c.world, c.here("configmaps", naming.Config(cluster))); configMap != nil {
 		must(0, json.Unmarshal([]byte(configMap.Data[naming.KeyConfig]), &config))
 	}
 	return config
@@ -84,7 +88,7 @@ func (c *fakes) act() {
 	defer c.mutex.Unlock()
 	c.playRemote()
 	volumes := c.bindClaims()
-	var members []corev1.Pod
+	members := map[string][]corev1.Pod{}
 	for _, pod := range list[corev1.Pod](c.world, "pods", c.namespace) {
 		if !c.pods[pod.UID] {
 			c.pods[pod.UID] = true
@@ -93,12 +97,19 @@ func (c *fakes) act() {
 		if pod.Labels[naming.LabelComponent] == naming.ComponentPooler {
 			c.playPooler(&pod)
 		} else {
-			members = append(members, pod)
+			cluster := pod.Labels[naming.LabelCluster]
+			members[cluster] = append(members[cluster], pod)
 		}
 	}
-	if config := c.config(); config != nil && c.lead(config, volumes) {
-		for _, pod := range members {
-			c.playMember(&pod, config, volumes[naming.Claim(pod.Name)], members)
+	for _, cluster := range []string{clusterName, branchName} {
+		config := c.config(cluster)
+		if config == nil || cluster == branchName && len(members[cluster]) == 0 {
+			continue
+		}
+		if record := c.lead(cluster, config, volumes); record.Exists() {
+			for _, pod := range members[cluster] {
+				c.playMember(&pod, config, record, volumes[naming.Claim(pod.Name)], members[cluster])
+			}
 		}
 	}
 }
@@ -107,7 +118,7 @@ func (c *fakes) act() {
 func (c *fakes) bindClaims() map[string]consensus.Identity {
 	volumes := map[string]consensus.Identity{}
 	for _, claim := range list[corev1.PersistentVolumeClaim](c.world, "persistentvolumeclaims", c.namespace) {
-		c.invariants.fact("the volume of "+claim.Name, string(claim.UID), "A claim")
+		c.invariants.fact("the volume of "+claim.Name+c.copyOf(&claim), string(claim.UID), "A claim")
 		volumes[claim.Name] = consensus.Identity(claim.UID[:8])
 		if size := claim.Spec.Resources.Requests.Storage(); !size.Equal(*claim.Status.Capacity.Storage()) {
 			c.patch(c.here("persistentvolumeclaims", claim.Name), "status", "{status: {phase: Bound, capacity: {storage: %s}}}", size)
@@ -116,9 +127,9 @@ func (c *fakes) bindClaims() map[string]consensus.Identity {
 	return volumes
 }
 
-// lead maintains the leader record, and reports whether there is one.
-func (c *fakes) lead(config *agentapi.Config, volumes map[string]consensus.Identity) bool {
-	at := c.here("leases", naming.Lease(clusterName))
+// lead maintains a cluster's leader record, and returns it if there is one.
+func (c *fakes) lead(cluster string, config *agentapi.Config, volumes map[string]consensus.Identity) consensus.Record {
+	at := c.here("leases", naming.Lease(cluster))
 	lease := get[coordinationv1.Lease](c.world, at)
 	var voters []consensus.Voter
 	for _, m := range config.Members {
@@ -127,39 +138,44 @@ func (c *fakes) lead(config *agentapi.Config, volumes map[string]consensus.Ident
 		}
 	}
 	if lease == nil || len(voters) == 0 {
-		return false
+		return consensus.Record{}
 	}
-	next := must(agentmeta.RecordOf(lease))
-	if asJSON(next) != asJSON(c.record) {
-		c.Errorf("the record is %+v, and agents wrote %+v", next, c.record)
+	next, written := must(agentmeta.RecordOf(lease)), c.records[lease.UID]
+	if asJSON(next) != asJSON(written) {
+		c.Errorf("the record is %+v, and agents wrote %+v", next, written)
 	}
 	successor := func(cause consensus.Cause) {
 		i := slices.IndexFunc(voters, func(v consensus.Voter) bool { return v != next.Primary })
 		next.Term, next.Former, next.Primary, next.Cause = next.Term+1, next.Primary.Member, voters[i], cause
 	}
 	switch {
-	case !next.Exists() && !config.MayInitialize:
-		return false
+	case !next.Exists() && (!config.MayInitialize || config.Branch != nil && config.Branch.Source == nil):
+		return next
 	case !next.Exists():
-		next = consensus.Record{Lease: string(lease.UID), Term: 1, Primary: voters[0], SystemID: "7", Cause: consensus.CauseCreated}
+		if cluster == branchName && config.Branch == nil {
+			c.Error("the branch starts empty")
+		}
+		c.done["create "+cluster]++
+		systemID := fmt.Sprint(len(c.records) + 7)
+		next = consensus.Record{Lease: string(lease.UID), Term: 1, Primary: voters[0], SystemID: systemID, Cause: consensus.CauseCreated}
 	case !slices.Contains(voters, next.Primary):
 		successor(consensus.CauseRemoved)
 	case c.switchover == next.Term:
 		successor(consensus.CauseSwitchover)
 	}
-	if next.Voters, next.RequiredStandbys = voters, len(voters)/2; asJSON(next) != asJSON(c.record) {
+	if next.Voters, next.RequiredStandbys = voters, len(voters)/2; asJSON(next) != asJSON(written) {
 		next.Revision++
 		agentmeta.SetRecord(lease, next)
 		if _, ok := c.send(http.MethodPut, at, "", must(json.Marshal(lease))); ok {
-			c.record = next
+			c.records[lease.UID] = next
 		}
 	}
-	return c.record.Exists()
+	return c.records[lease.UID]
 }
 
-func (c *fakes) playMember(pod *corev1.Pod, config *agentapi.Config, id consensus.Identity, members []corev1.Pod) {
+func (c *fakes) playMember(pod *corev1.Pod, config *agentapi.Config, record consensus.Record, id consensus.Identity, members []corev1.Pod) {
 	report, role := agentapi.Report{
-		PodUID: string(pod.UID), ID: id, Term: c.record.Term, State: consensus.StateStreaming, Serving: true, PostgresVersion: "17.12",
+		PodUID: string(pod.UID), ID: id, Term: record.Term, State: consensus.StateStreaming, Serving: true, PostgresVersion: "17.12",
 		Revision: config.Revision, Settings: agentapi.SettingsReport{Supported: true, Revision: config.Settings.Revision},
 		Backup: agentapi.BackupReport{Supported: true},
 	}, naming.RoleStandby
@@ -168,8 +184,11 @@ func (c *fakes) playMember(pod *corev1.Pod, config *agentapi.Config, id consensu
 			report.Hears = append(report.Hears, peer.Name)
 		}
 	}
-	if pod.Name == c.record.Primary.Member {
+	if pod.Name == record.Primary.Member {
 		report.State, report.Writable, report.Catalog.Revision, role = consensus.StatePrimary, true, config.Revision, naming.RolePrimary
+		if config.Branch != nil {
+			report.Branched = &agentapi.Branched{Method: agentapi.BranchFromVolume, Member: clusterName + "-main-0"}
+		}
 		if last := &c.backups[len(c.backups)-1]; config.Backup.Repository != nil {
 			report.Backup.Archive, report.Backup.Listing, report.Backup.LastBackup = archive, naming.Hash(c.backups), last
 			report.Backup.Windows = []agentapi.RecoveryWindow{{From: c.backups[0].Finished, To: last.Finished}}
@@ -226,6 +245,10 @@ func (c *fakes) agent() *http.Server {
 	})
 	handle(c, mux, agentapi.PathBackups, func(agentapi.BackupsRequest) agentapi.BackupList {
 		return agentapi.BackupList{Archive: archive, Listing: naming.Hash(c.backups), Backups: slices.Clone(c.backups)}
+	})
+	handle(c, mux, agentapi.PathCheckpoint, func(struct{}) agentapi.Checkpoint { return agentapi.Checkpoint{} })
+	handle(c, mux, agentapi.PathBranchHold, func(hold agentapi.BranchHold) agentapi.BranchBackup {
+		return agentapi.BranchBackup{Request: hold.Request, ID: hold.Request}
 	})
 	handle(c, mux, agentapi.PathTenant, c.ensureTenant)
 	handle(c, mux, agentapi.PathDropTenant, func(tenant agentapi.TenantIdentity) struct{} {

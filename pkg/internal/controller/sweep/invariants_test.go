@@ -48,7 +48,7 @@ func (l *invariants) inspect(at address) {
 			l.inspectSecret(secret)
 		}
 	case "configmaps":
-		if config := l.fakes.config(); config != nil {
+		if config := l.fakes.config(clusterName); config != nil {
 			l.mutex.Lock()
 			defer l.mutex.Unlock()
 			if l.bootstrapped && config.MayInitialize {

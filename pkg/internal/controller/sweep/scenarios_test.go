@@ -52,6 +52,12 @@ var scenarios = []*scenario{
 		}, aliasesAre(v1alpha1.ReasonNameHeld)},
 		{"delete the old cluster", (*world).removeOldCluster, aliasesAre(v1alpha1.ReasonAsExpected)},
 	}},
+	{kind: "PGCluster that is a branch", steps: []step{
+		{setUp, createCluster("members: 1"), clusterReady},
+		{"create", createBranch, branchReady("")},
+		{"refresh", edit("pgclusters", branchName, "metadata: {annotations: {"+naming.AnnotationRefresh+": now}}"), branchReady("now")},
+		{"expire", edit("pgclusters", branchName, "spec: {branch: {ttlSeconds: 1}}"), branchGone},
+	}},
 	{kind: "PGDatabase", steps: []step{
 		{setUp, createCluster("members: 1"), clusterReady},
 		{"create", creation("pgdatabases", "PGDatabase", tenantName, "clusterRef: {name: shop}, deletionPolicy: Delete"), tenantReady},
