@@ -25,10 +25,14 @@ func TestOnlyWhatWasCreatedAsABranchIsOne(t *testing.T) {
 	})
 	for edit, complaint := range map[string]string{
 		"branch: {ttlSeconds: 5, sql: [x]}": "", "branch: {clusterRef: {name: other}}": "cannot be changed",
-		"members: 2": "must be 1", "deletionPolicy: Retain": "must be Delete", "branch: null, members: 3, deletionPolicy: Retain": "",
+		"members: 2": "must be 1", "deletionPolicy: Retain": "must be Delete", "branch: null": "before the copy is complete",
+		"version: 15": "",
 	} {
 		s.expect(manifest("shop", edit), "shop", complaint)
 	}
+	s.kubectl("", "patch", "pgcluster", "shop", "--subresource=status", "--type=merge",
+		`--patch={"status": {"branch": {"phase": "Complete", "startTime": "2027-01-01T00:00:00Z"}}}`)
+	s.expect(manifest("shop", "branch: null, members: 3, deletionPolicy: Retain"), "shop", "")
 	s.edit(`{"branch": null}`)
 	s.expect(manifest("shop", branch), "shop", "cannot be added")
 }

@@ -61,18 +61,18 @@ type Initdb struct {
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
-	Scripts []InitdbScript `json:"scripts,omitempty"`
+	Scripts []Script `json:"scripts,omitempty"`
 }
 
-// InitdbScript is SQL for one database of a new cluster.
-type InitdbScript struct {
-	// Database is postgres, template1, one of the spec's, or one that an earlier script creates.
+// Script is SQL for one database.
+type Script struct {
+	// Database must exist when the script runs.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[^\x00]*$`
 	Database string `json:"database"`
 
-	// SQL runs in order, in one session. CREATE DATABASE needs an item of its own.
+	// SQL runs in order, in one session. Each item is one transaction, so CREATE DATABASE and VACUUM need their own.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:MaxLength=65536

@@ -8,7 +8,7 @@ type Branch struct {
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed: create another branch"
 	ClusterRef ClusterReference `json:"clusterRef"`
 
-	// An edit of these takes effect at the next refresh.
+	// Once the copy is complete, an edit of these takes effect at the next refresh.
 	CopyScripts `json:",inline"`
 
 	// TTLSeconds is how long after its creation or its last refresh the branch is deleted, with its volumes. Without it,
@@ -33,21 +33,6 @@ type CopyScripts struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	Scripts []Script `json:"scripts,omitempty"`
-}
-
-// Script is SQL for one database.
-type Script struct {
-	// Database must exist.
-	// +kubebuilder:validation:MinLength=1
-	// +kubebuilder:validation:MaxLength=63
-	// +kubebuilder:validation:Pattern=`^[^\x00]*$`
-	Database string `json:"database"`
-
-	// SQL runs in order, in one session. Each item is one transaction.
-	// +listType=atomic
-	// +kubebuilder:validation:MaxItems=64
-	// +kubebuilder:validation:items:MaxLength=65536
-	SQL []string `json:"sql"`
 }
 
 // Branching says who may branch a cluster, and what they get.
@@ -75,9 +60,9 @@ type BranchStatus struct {
 	// Message says why no faster method was used.
 	// +optional
 	Message string `json:"message,omitempty"`
-	// Refresh is the value of the annotation howdah.dev/refresh for which the copy was made.
+	// ObservedRefresh is the value of the annotation howdah.dev/refresh for which the copy was made.
 	// +optional
-	Refresh string `json:"refresh,omitempty"`
+	ObservedRefresh string `json:"observedRefresh,omitempty"`
 	// StartTime is when the copy was begun.
 	StartTime metav1.Time `json:"startTime"`
 	// ExpirationTime is when the branch will be deleted.

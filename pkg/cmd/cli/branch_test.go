@@ -25,9 +25,10 @@ func TestBranchTakesNothingThatActsAsItsSource(t *testing.T) {
 	w := healthyWorld("backup: {repository: {gcs: {bucket: production}}}", "expose: {service: {type: LoadBalancer}}",
 		"roles: [{name: app, passwordSecretName: production, secretName: production-app}]", "hba: ['hostssl all all all ldap ldapserver=production']",
 		"pod: {labels: {app: production}, env: [{name: KEY, value: production}], nodeSelector: {disk: ssd}}", "parameters: {work_mem: 8MB}",
-		"branching: {namespaceSelector: {}}")
+		"branching: {namespaceSelector: {}}", "superuser: {passwordSecretName: production, secretAliases: [{name: production, templates: {a: b}}]}")
 	o := w.run("", "branch", "shop", "--name", "pr-42", "--to-namespace", "staging", "--sql", sqlFile(t, "TRUNCATE cards"), "--ttl", "48h", "--dry-run")
-	for _, want := range []string{"name: pr-42", "namespace: staging", "members: 1", "ttlSeconds: 172800", "- TRUNCATE cards", "disk: ssd", "work_mem: 8MB", "- name: app"} {
+	for _, want := range []string{"name: pr-42", "namespace: staging", "members: 1", "ttlSeconds: 172800", "- TRUNCATE cards", "disk: ssd", "work_mem: 8MB",
+		"- name: app", "superuser: {}"} {
 		if !strings.Contains(o.stdout, want) {
 			t.Errorf("the manifest lacks %q: %+v", want, o)
 		}

@@ -51,6 +51,9 @@ func BranchSpec(source *v1alpha1.PGCluster, size resource.Quantity) v1alpha1.PGC
 		role.PasswordSecretName, role.SecretName, role.SecretMetadata, role.SecretAliases = "", "", v1alpha1.SecretMetadata{}, nil
 		spec.Roles = append(spec.Roles, role)
 	}
+	if from.Superuser != nil {
+		spec.Superuser = &v1alpha1.Superuser{SecretTemplates: from.Superuser.SecretTemplates}
+	}
 	return spec
 }
 
@@ -64,7 +67,7 @@ func MaskedCopy(name string, source, branch *v1alpha1.PGCluster, size resource.Q
 	both := size.DeepCopy() // it holds the masked data and the logical copy at once
 	both.Add(size)
 	masked := &v1alpha1.PGCluster{ObjectMeta: forBranch(name, source, branch), Spec: BranchSpec(source, both)}
-	masked.Spec.Roles, masked.Spec.Databases, masked.Spec.HBA = nil, nil, []string{postgres.RejectAll}
+	masked.Spec.Roles, masked.Spec.Superuser, masked.Spec.Databases, masked.Spec.HBA = nil, nil, nil, []string{postgres.RejectAll}
 	return masked
 }
 

@@ -20,7 +20,9 @@ import (
 
 // StartBranch is the status of a copy that begins now.
 func StartBranch(cluster *v1alpha1.PGCluster, now time.Time) *v1alpha1.BranchStatus {
-	return &v1alpha1.BranchStatus{Phase: v1alpha1.BranchCopying, Refresh: refreshOf(cluster), StartTime: metav1.NewTime(now).Rfc3339Copy()}
+	return &v1alpha1.BranchStatus{
+		Phase: v1alpha1.BranchCopying, ObservedRefresh: refreshOf(cluster), StartTime: metav1.NewTime(now).Rfc3339Copy(),
+	}
 }
 
 // refreshOf is what status can hold of the annotation, whatever its length.
@@ -31,6 +33,11 @@ func refreshOf(cluster *v1alpha1.PGCluster) string {
 		return naming.Hash(value)
 	}
 	return value
+}
+
+// AwaitsStart reports whether a cluster is a branch that has not started. Any object with its name is then an earlier cluster's.
+func AwaitsStart(cluster *v1alpha1.PGCluster) bool {
+	return cluster.Spec.Branch != nil && cluster.Status.Branch == nil
 }
 
 // BranchPhase is empty unless the cluster is a branch that has started.
@@ -44,13 +51,13 @@ func BranchPhase(cluster *v1alpha1.PGCluster) v1alpha1.BranchPhase {
 // BranchRequest identifies the present copy of a branch that has started.
 func BranchRequest(cluster *v1alpha1.PGCluster) string {
 	status := cluster.Status.Branch
-	return naming.Hash(fmt.Sprint(cluster.UID, " ", status.StartTime.Unix(), " ", status.Refresh))
+	return naming.Hash(fmt.Sprint(cluster.UID, " ", status.StartTime.Unix(), " ", status.ObservedRefresh))
 }
 
 // RefreshDue reports whether a branch's copy is from before the last request for a new one. Removing the annotation asks for none.
 func RefreshDue(cluster *v1alpha1.PGCluster) bool {
 	wanted := refreshOf(cluster)
-	return BranchPhase(cluster) != "" && wanted != "" && wanted != cluster.Status.Branch.Refresh
+	return BranchPhase(cluster) != "" && wanted != "" && wanted != cluster.Status.Branch.ObservedRefresh
 }
 
 // BranchExpiry is when a branch with that status is deleted. It is zero for any other cluster, and for a branch that stays.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
@@ -96,7 +97,7 @@ func VolumeCopyRefusal(claim *corev1.PersistentVolumeClaim, failure string, now 
 	switch age := now.Sub(claim.CreationTimestamp.Time); {
 	case mentions("not support", "unsupported", "unimplemented", "invalidargument", "not a csi plugin", "no volume plugin", "default snapshot class"):
 		return failure
-	case claim.Annotations[resources.AnnotationSelectedNode] == "":
+	case !metav1.HasAnnotation(claim.ObjectMeta, resources.AnnotationSelectedNode): // a provisioner removes it to get another node
 		return strings.TrimSuffix("the provisioner cannot make it beside the original. "+failure, ". ")
 	case failure != "" && age > volumeCopyErrorTimeout && !mentions("deadlineexceeded", "aborted", "in progress"):
 		return failure

@@ -60,8 +60,8 @@ func AdmitBranch(branch, source *v1alpha1.PGCluster, namespace labels.Labels) (B
 	case source.Status.SystemID == "":
 		return BranchSource{}, health.Waiting(v1alpha1.ReasonClusterNotAvailable, "PGCluster %s has no database yet", name).WithoutDeadline()
 	case major != int(source.Status.MajorVersion):
-		return refuse(v1alpha1.ReasonBranchRefused, "spec.version is %d, and PGCluster %s has data of PostgreSQL %d. Set that version",
-			major, name, source.Status.MajorVersion)
+		return refuse(v1alpha1.ReasonBranchRefused, "spec.version is %d, and PGCluster %s has data of PostgreSQL %d. "+
+			"Set that version, or create another branch", major, name, source.Status.MajorVersion)
 	case local && shared != "":
 		return refuse(v1alpha1.ReasonBranchRefused, "Secret %s holds a password of PGCluster %s, which must not work on a branch. "+
 			"Remove that passwordSecretName", shared, name)
@@ -89,23 +89,17 @@ func AdmitsBranches(source *v1alpha1.PGCluster, namespace labels.Labels) bool {
 	return err == nil && namespace != nil && selector.Matches(namespace)
 }
 
-// sharedPassword names a Secret from which both clusters take a password, if there is one.
+// sharedPassword names a Secret that has a password of the source's, and from which the branch would take one.
 func sharedPassword(branch, source *v1alpha1.PGCluster) string {
-	secretsOf := func(spec *v1alpha1.PGClusterSpec) (names []string) {
-		for _, role := range spec.Roles {
-			names = append(names, string(role.PasswordSecretName))
+	var theirs []string
+	for _, role := range resources.CatalogOf(source).Logins() {
+		theirs = append(theirs, role.Secret, string(role.Spec.PasswordSecretName))
+		for _, alias := range role.Spec.SecretAliases {
+			theirs = append(theirs, string(alias.Name))
 		}
-		if spec.Superuser != nil {
-			names = append(names, string(spec.Superuser.PasswordSecretName))
-		}
-		return names
 	}
-	theirs := secretsOf(&source.Spec)
-	for _, role := range source.Status.Roles {
-		theirs = append(theirs, role.SecretName)
-	}
-	for _, name := range secretsOf(&branch.Spec) {
-		if name != "" && slices.Contains(theirs, name) {
+	for _, role := range resources.CatalogOf(branch).Logins() {
+		if name := string(role.Spec.PasswordSecretName); name != "" && slices.Contains(theirs, name) {
 			return name
 		}
 	}

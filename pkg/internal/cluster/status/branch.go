@@ -11,6 +11,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/state"
 	"github.com/howdah-operator/howdah/pkg/internal/health"
+	"github.com/howdah-operator/howdah/pkg/internal/version"
 )
 
 // refreshing is why a branch is unavailable between two copies.
@@ -18,27 +19,48 @@ func refreshing() health.Problem {
 	return health.Waiting(v1alpha1.ReasonRefreshing, "The branch's data is being replaced with a new copy")
 }
 
-// branchWithoutMember says why a branch, whose next status may be nil, is not meant to have a pod now.
+func noDataYet() health.Problem {
+	return health.Waiting(v1alpha1.ReasonBranching, "The branch has no data yet").WithoutDeadline()
+}
+
+// branchWithoutMember says why a branch, with that next status, is not meant to have a pod now.
 func branchWithoutMember(s *state.State, status *v1alpha1.BranchStatus) health.Problem {
 	switch {
-	case s.Cluster.Spec.Branch == nil:
-	case status != nil && status.Phase == v1alpha1.BranchDiscarding:
+	case status == nil:
+	case status.Phase == v1alpha1.BranchDiscarding:
 		return refreshing()
-	case status == nil, s.SystemID == "" && s.Racks[0].Set == nil && !s.Cluster.Spec.Hibernated:
-		return health.Waiting(v1alpha1.ReasonBranching, "The branch has no data yet").WithoutDeadline()
+	case s.SystemID == "" && s.Racks[0].Set == nil && !s.Cluster.Spec.Hibernated:
+		return noDataYet()
 	}
 	return health.Problem{}
 }
 
-// Renewed is the status of a branch whose old copy is gone. It keeps nothing that describes that copy.
-func Renewed(cluster *v1alpha1.PGCluster, now time.Time) v1alpha1.PGClusterStatus {
-	report, problem := health.NewReport(cluster.Generation, now), refreshing()
-	report.Add(state.SubsystemBranch, problem)
-	unavailable := health.Condition(v1alpha1.ConditionAvailable, false, problem.Reason, problem.Message)
-	return v1alpha1.PGClusterStatus{
-		ObservedGeneration: cluster.Generation, Phase: v1alpha1.PhaseCreating, Conditions: report.Conditions(nil, unavailable),
-		Branch: state.StartBranch(cluster, now), Roles: cluster.Status.Roles, OperatorVersion: cluster.Status.OperatorVersion,
+// unstarted is the status of a branch that had not started when the sync began. With the system identifier from an earlier
+// cluster's Lease, the branch would count as one that has lost its data.
+func unstarted(s *state.State, decided *v1alpha1.BranchStatus, report *health.Report) v1alpha1.PGClusterStatus {
+	status := withoutCopy(s.Cluster, decided, noDataYet(), report)
+	if s.Cluster.Spec.Paused {
+		markPaused(&status, s)
 	}
+	return status
+}
+
+// Renewed is the status of a branch whose old copy is gone.
+func Renewed(cluster *v1alpha1.PGCluster, now time.Time) v1alpha1.PGClusterStatus {
+	return withoutCopy(cluster, state.StartBranch(cluster, now), refreshing(), health.NewReport(cluster.Generation, now))
+}
+
+// withoutCopy is a status that describes no database and no member.
+func withoutCopy(cluster *v1alpha1.PGCluster, next *v1alpha1.BranchStatus, why health.Problem, report *health.Report,
+) v1alpha1.PGClusterStatus {
+	report.Add(state.SubsystemLeadership, why)
+	unavailable := health.Condition(v1alpha1.ConditionAvailable, false, why.Reason, why.Message)
+	status := v1alpha1.PGClusterStatus{
+		ObservedGeneration: cluster.Generation, Conditions: report.Conditions(cluster.Status.Conditions, unavailable),
+		Branch: next, Roles: cluster.Status.Roles, HeartbeatTime: cluster.Status.HeartbeatTime, OperatorVersion: version.Version,
+	}
+	status.Phase = phaseOf(&status)
+	return status
 }
 
 // branched is what the primary of a branch says of its copy, or nil.

@@ -44,6 +44,9 @@ type Results struct {
 // Compute adds what the leader record and the members show to the report, and returns the cluster's status.
 func Compute(p *state.Plan, results Results, report *health.Report) v1alpha1.PGClusterStatus {
 	cluster, previous := p.Cluster, &p.Cluster.Status
+	if state.AwaitsStart(cluster) {
+		return unstarted(p.State, results.Branch, report)
+	}
 	status := v1alpha1.PGClusterStatus{
 		ObservedGeneration:  cluster.Generation,
 		AppliedGeneration:   previous.AppliedGeneration,

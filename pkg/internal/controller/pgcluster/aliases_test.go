@@ -360,10 +360,10 @@ func TestTheOldCAIsKept(t *testing.T) {
 
 func TestScriptsThatAreTooLongCreateNoDatabase(t *testing.T) {
 	f := newFixture(t, 1)
-	script := v1alpha1.InitdbScript{Database: "postgres", SQL: []string{strings.Repeat("é", 64<<10)}}
+	script := v1alpha1.Script{Database: "postgres", SQL: []string{strings.Repeat("é", 64<<10)}}
 	for _, count := range []int{3, 2} {
 		f.editCluster(func(c *v1alpha1.PGCluster) {
-			c.Spec.Bootstrap.Initdb = &v1alpha1.Initdb{Scripts: slices.Repeat([]v1alpha1.InitdbScript{script}, count)}
+			c.Spec.Bootstrap.Initdb = &v1alpha1.Initdb{Scripts: slices.Repeat([]v1alpha1.Script{script}, count)}
 		})
 		if count == 3 {
 			f.expectCause(v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidSpec, "spec.bootstrap.initdb.scripts")

@@ -35,7 +35,7 @@ func (c *Controller) syncBranchLifetime(ctx context.Context, s *state.State, o *
 	switch {
 	case cluster.Spec.Branch == nil:
 		return branchStep{}, health.Problem{}, nil
-	case cluster.Status.Branch == nil:
+	case state.AwaitsStart(cluster):
 		return startBranch(ctx, s, o)
 	case cluster.Status.Branch.Phase == v1alpha1.BranchDiscarding:
 		discarded, err := discardCopy(ctx, s, o)
@@ -90,8 +90,7 @@ func startBranch(ctx context.Context, s *state.State, o *objects) (branchStep, h
 		found["Lease "+name] = lease
 	}
 	if problem := state.Leftovers(s.Cluster, found); problem.Exists() {
-		// A StatefulSet that was adopted before the garbage collector came would keep its claims in use for ever.
-		return step, problem.WakingAt(s.Now.Add(state.RecheckInterval)), o.statefulSets.Prune(ctx)
+		return step, problem.WakingAt(s.Now.Add(state.RecheckInterval)), nil
 	}
 	step.status = state.StartBranch(s.Cluster, s.Now)
 	if s.SystemID != "" { // only the status was lost

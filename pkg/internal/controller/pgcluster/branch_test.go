@@ -134,6 +134,9 @@ func TestBranchIsRefused(t *testing.T) {
 		"Secret shop-app holds a password": func(c *v1alpha1.PGCluster) {
 			c.Spec.Roles = []v1alpha1.Role{{Name: "app", PasswordSecretName: "shop-app"}}
 		},
+		"Secret shop-app holds a password of": func(c *v1alpha1.PGCluster) {
+			c.Spec.Superuser = &v1alpha1.Superuser{PasswordSecretName: "shop-app"}
+		},
 		"the spec is invalid": func(c *v1alpha1.PGCluster) {
 			c.Spec.Branch.SQL = slices.Repeat([]string{strings.Repeat("x", 60_000)}, 3)
 		},
@@ -256,7 +259,7 @@ func TestRefreshKeepsServicesAndSecrets(t *testing.T) {
 	}
 
 	f.editCluster(func(c *v1alpha1.PGCluster) { c.Status.Members = members })
-	f.until("the new copy", func() bool { return f.branch().Status.Branch.Refresh == "1" })
+	f.until("the new copy", func() bool { return f.branch().Status.Branch.ObservedRefresh == "1" })
 	if status := f.branch().Status; status.SystemID != "" || state.BranchRequest(f.branch()) == request {
 		t.Fatalf("status still describes the old copy: %+v", status)
 	}
@@ -326,6 +329,49 @@ func TestBranchLeavesAnEarlierClustersDataAlone(t *testing.T) {
 		if now := read(f.fixture, f.claims(), name); now.ResourceVersion != retained.ResourceVersion || f.branch() == nil || f.hasStatefulSet() {
 			t.Errorf("the claim has become %+v", now)
 		}
+	}
+}
+
+func TestBranchTakesNoPasswordFromAnAliasOfItsSource(t *testing.T) {
+	f := newBranch(t, "ns", func(c *v1alpha1.PGCluster) { c.Spec.Superuser = &v1alpha1.Superuser{PasswordSecretName: "root"} })
+	f.editCluster(func(c *v1alpha1.PGCluster) {
+		c.Spec.Superuser = &v1alpha1.Superuser{SecretAliases: []v1alpha1.SecretAlias{{Name: "root"}}}
+	})
+	f.untilSaid(v1alpha1.ReasonBranchRefused, "Secret root holds a password")
+}
+
+// A GitOps tool does this to a branch that has expired.
+func TestBranchIsCreatedAgainBeforeTheLastOneIsGone(t *testing.T) {
+	f := cloned(t, asItIs)
+	clusters, set := f.howdah.HowdahV1alpha1().PGClusters("ns"), read(f.fixture, f.clients.Apps.StatefulSets("ns"), "pr-main")
+	again := &v1alpha1.PGCluster{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "pr", Generation: 1}, Spec: f.branch().Spec}
+	f.check(clusters.Delete(t.Context(), "pr", metav1.DeleteOptions{}))
+	f.syncBranch()
+	_, err := clusters.Create(t.Context(), again, metav1.CreateOptions{})
+	f.check(err)
+	f.untilSaid(v1alpha1.ReasonWaitingForObject, "must be gone first")
+	f.syncBranch()
+	if status := f.branch().Status; status.SystemID != "" || status.Primary != "" || status.Branch != nil {
+		t.Errorf("status describes the earlier branch: %+v", status)
+	}
+	if now := read(f.fixture, f.clients.Apps.StatefulSets("ns"), "pr-main"); now.ResourceVersion != set.ResourceVersion {
+		t.Errorf("the earlier branch's StatefulSet now belongs to %+v", now.OwnerReferences)
+	}
+}
+
+func TestOneFailedRequestDoesNotCancelACopy(t *testing.T) {
+	f := newBranch(t, "staging", func(c *v1alpha1.PGCluster) {
+		c.Spec.Storage.StorageClassName, c.Spec.Branch.SQL = new("cheap"), []string{"own"}
+	})
+	f.admitStaging()
+	f.until("the StatefulSet", f.hasStatefulSet)
+	config, credentials := f.told()
+	f.kube.PrependReactor("get", "namespaces", func(clienttesting.Action) (bool, runtime.Object, error) {
+		return true, nil, apierrors.NewServiceUnavailable("later")
+	})
+	f.syncBranch()
+	if now, keys := f.told(); config.Branch.Source == nil || now.Revision != config.Revision || keys != credentials {
+		t.Errorf("the agent was told %+v, and is told %+v", config.Branch, now.Branch)
 	}
 }
 

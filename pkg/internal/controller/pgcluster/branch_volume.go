@@ -49,7 +49,7 @@ type volumeJob struct {
 func (c *Controller) provideVolume(ctx context.Context, s *state.State, source state.BranchSource, claims claimSet, call *sourceCall,
 ) (branchVolume, health.Problem, error) {
 	choice := state.ChoiceOf(s.Cluster)
-	own, err := claims.Find(ctx, naming.Claim(s.Members[0].Name))
+	own, err := claims.Live(ctx, naming.Claim(s.Members[0].Name)) // a cache may still have the claim from before a refresh
 	j := volumeJob{Controller: c, s: s, source: source, call: call, own: own}
 	switch {
 	case err != nil:

@@ -65,7 +65,7 @@ type workload struct {
 func (c *Controller) getObjects(ctx context.Context, cluster *v1alpha1.PGCluster, applied reconcile.Applied) (*objects, error) {
 	owner := &reconcile.Owner{
 		Object: cluster, Kind: v1alpha1.SchemeGroupVersion.WithKind(kindName),
-		Labels: naming.ClusterLabels(cluster.Name), Applied: applied, ReadOnly: cluster.Spec.Paused,
+		Labels: naming.ClusterLabels(cluster.Name), Applied: applied, ReadOnly: cluster.Spec.Paused || state.AwaitsStart(cluster),
 		Common: resources.CommonMetadata(cluster.Spec.CommonMetadata),
 		Live: func(ctx context.Context) (metav1.Object, error) {
 			return c.clients.Howdah.HowdahV1alpha1().PGClusters(cluster.Namespace).Get(ctx, cluster.Name, metav1.GetOptions{})

@@ -45,6 +45,10 @@ func (c *Controller) sync(ctx context.Context, key cache.ObjectName) (time.Time,
 	input, lookupErr := c.observe(ctx, cluster, now, objects, kept.probes.latest(), report)
 	readErr = errors.Join(readErr, lookupErr)
 	s, nextTimers := state.Build(input, kept.timers)
+	if readErr == nil && state.AwaitsCopy(cluster) && s.SystemID != "" {
+		// A cache may still have the Lease from before a refresh, and status would keep its system identifier for good.
+		readErr = confirmRecord(ctx, s, objects.leases)
+	}
 	canAct := readErr == nil && cluster.DeletionTimestamp == nil
 
 	var evidence state.Evidence

@@ -24,6 +24,8 @@ const keyPeriod = 5 * time.Minute
 type branchCopy struct {
 	// status is nil unless the method has changed.
 	status *v1alpha1.BranchStatus
+	// unknown is set if an error has kept the sync from finding out the rest.
+	unknown bool
 
 	// source is nil until the member's pod may be created, and its agent may begin.
 	source         *agentapi.BranchSource
@@ -34,8 +36,15 @@ type branchCopy struct {
 	fromRepository bool
 }
 
-// addTo completes the sources of a branch whose copy is being made.
-func (b branchCopy) addTo(next *sourcesWithCredentials) {
+// addTo completes the sources of a branch whose copy is being made. last is what its agent was last given.
+func (b branchCopy) addTo(next *sourcesWithCredentials, last sourcesWithCredentials) {
+	if b.unknown && last.Branch != nil && last.Branch.Request == next.Branch.Request {
+		// One failed request must not cancel a copy that has run for hours. The key expires by itself.
+		b = branchCopy{
+			source: last.Branch.Source, key: last.credentials.Branch, backup: last.Branch.Backup, rebuild: last.Branch.Rebuild,
+			scripts: last.Scripts, fromRepository: last.Backup.Restore != nil,
+		}
+	}
 	next.Branch.Source, next.Branch.Backup, next.Branch.Rebuild = b.source, b.backup, b.rebuild
 	next.Scripts, next.credentials.Branch = b.scripts, b.key
 	if b.fromRepository {
@@ -59,6 +68,7 @@ func (c *Controller) syncBranch(ctx context.Context, s *state.State, claims clai
 		return branchCopy{}, health.Problem{}, err
 	}
 	result, problem, copyErr := c.prepareCopy(ctx, s, claims, call)
+	result.unknown = copyErr != nil && result.source == nil
 	if problem.Wake.IsZero() {
 		problem.Wake = s.Now.Add(state.RecheckInterval) // a change of the source starts no sync of this cluster
 	}

@@ -34,12 +34,7 @@ func (c *Controller) syncRepository(ctx context.Context, s *state.State, branch 
 	userSecrets *kube.SecretWatches, flush *reconcile.Call[struct{}], report *health.Report,
 ) (_ state.Sources, waiting health.Problem, _ error) {
 	next, name := sourcesWithCredentials{Sources: s.UnresolvedSources()}, naming.BackupSecret(s.Cluster.Name)
-	restoring := s
-	if next.Branch != nil {
-		branch.addTo(&next)
-		restoring = s.AsRestore()
-	}
-	if next.Backup.Repository == nil && next.Backup.Restore == nil && next.Standby == nil && next.Import == nil && branch.source == nil {
+	if next.Backup.Repository == nil && next.Backup.Restore == nil && next.Standby == nil && next.Import == nil && next.Branch == nil {
 		secret := secrets.Items[name]
 		if secret == nil {
 			return next.Sources, waiting, nil
@@ -50,6 +45,11 @@ func (c *Controller) syncRepository(ctx context.Context, s *state.State, branch 
 	last, err := lastSources(ctx, s.Cluster.Name, configMaps, secrets)
 	if err != nil {
 		return next.Sources, waiting, err
+	}
+	restoring := s
+	if next.Branch != nil {
+		branch.addTo(&next, last)
+		restoring = s.AsRestore()
 	}
 
 	var backupErr, restoreErr error
@@ -88,6 +88,7 @@ func lastSources(ctx context.Context, cluster string, configMaps configMapSet,
 	secret, secretErr := secrets.Lookup(ctx, naming.BackupSecret(cluster))
 	config := configIn(published)
 	last.Backup, last.Standby, last.Import = config.Backup, config.Standby, config.Import
+	last.Branch, last.Scripts = config.Branch, config.Scripts
 	_ = json.Unmarshal(valueIn(secret, naming.KeyRepositories), &last.credentials)
 	return last, errors.Join(configErr, secretErr)
 }
