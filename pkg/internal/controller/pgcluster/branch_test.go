@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -215,6 +216,10 @@ func TestMaskingRunsInTheSourcesNamespace(t *testing.T) {
 	f := newBranch(t, "staging", asItIs)
 	f.admitStaging(v1alpha1.Script{Database: "app", SQL: []string{"masking"}})
 	f.untilSaid(v1alpha1.ReasonBranching, "masking is running")
+	f.advance(3 * time.Hour)
+	if f.syncBranch(); meta.IsStatusConditionTrue(f.branch().Status.Conditions, v1alpha1.ConditionDegraded) {
+		t.Errorf("a long masking counts as a failure: %+v", f.branch().Status.Conditions)
+	}
 	f.refreshCache()
 	source, _, err := f.admitBranch(t.Context(), f.branch())
 	f.check(err)

@@ -1,7 +1,6 @@
 package pgcluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -164,7 +163,7 @@ func (c *Controller) runSubsystems(ctx context.Context, plan *state.Plan, o *obj
 	run(state.SubsystemBudget, func() error { return syncBudget(ctx, s, o.budgets) })
 
 	racks := produce(ctx, report, state.SubsystemRacks, syncedRacks{plan: plan}, func() (syncedRacks, health.Problem, error) {
-		return c.syncRacks(ctx, plan, o.workload, cmp.Or(branch.missingForPods(s), o.missingForPods(s)), report)
+		return c.syncRacks(ctx, plan, branch, o.workload, o.missingForPods(s), report)
 	})
 	claims := produce(ctx, report, state.SubsystemStorage, nil, func() (state.ClaimUpdates, health.Problem, error) {
 		updates, err := c.syncStorage(ctx, s, racks, o.claims, report)

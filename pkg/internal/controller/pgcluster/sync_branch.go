@@ -52,12 +52,9 @@ func (b branchCopy) addTo(next *sourcesWithCredentials, last sourcesWithCredenti
 	}
 }
 
-// missingForPods is like that of objects. A pod that came first would get an empty volume.
-func (b branchCopy) missingForPods(s *state.State) string {
-	if s.Cluster.Spec.Branch == nil || s.SystemID != "" || b.source != nil {
-		return ""
-	}
-	return "The branch's volume"
+// holdsPods reports whether it is too early for a pod, which would get an empty volume.
+func (b branchCopy) holdsPods(s *state.State) bool {
+	return s.Cluster.Spec.Branch != nil && s.SystemID == "" && b.source == nil
 }
 
 // syncBranch provides a branch with what it needs to copy its source. In a source, it deletes what branches no longer need.

@@ -40,7 +40,7 @@ func (r syncedRacks) hasStorage(m *state.Member) bool {
 }
 
 // syncRacks applies the StatefulSets. missing names an object that must exist before a new one is created, if any.
-func (c *Controller) syncRacks(ctx context.Context, plan *state.Plan, w workload, missing string, report *health.Report,
+func (c *Controller) syncRacks(ctx context.Context, plan *state.Plan, branch branchCopy, w workload, missing string, report *health.Report,
 ) (_ syncedRacks, waiting health.Problem, _ error) {
 	result := syncedRacks{plan: plan, upToDate: map[string]*appsv1.StatefulSet{}, releasing: sets.New[string]()}
 	if slices.ContainsFunc(plan.Racks, (*state.Rack).Shrinks) {
@@ -82,6 +82,7 @@ func (c *Controller) syncRacks(ctx context.Context, plan *state.Plan, w workload
 		switch usesSpec := next.Revision() == r.Inputs.Revision(); {
 		case (len(plan.Invalid.OfPods()) > 0 || unmountable != nil) &&
 			(have == nil || usesSpec && !next.Matches(have.Spec.Template.Annotations)):
+		case have == nil && branch.holdsPods(plan.State): // syncBranch says why, and its waits can rightly take hours
 		case have == nil && missing != "":
 			waiting = cmp.Or(waiting, awaitObject(report, missing))
 		default:
