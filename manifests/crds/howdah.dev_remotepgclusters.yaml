@@ -908,20 +908,19 @@ spec:
                                   Scripts run once, in order, as the superuser, before sql does. Those at the head of the list that are for postgres
                                   or template1 run before the spec's databases are created, which are then copies of template1.
                                 items:
-                                  description: InitdbScript is SQL for one database
-                                    of a new cluster.
+                                  description: Script is SQL for one database.
                                   properties:
                                     database:
-                                      description: Database is postgres, template1,
-                                        one of the spec's, or one that an earlier
-                                        script creates.
+                                      description: Database must exist when the script
+                                        runs.
                                       maxLength: 63
                                       minLength: 1
                                       pattern: ^[^\x00]*$
                                       type: string
                                     sql:
                                       description: SQL runs in order, in one session.
-                                        CREATE DATABASE needs an item of its own.
+                                        Each item is one transaction, so CREATE DATABASE
+                                        and VACUUM need their own.
                                       items:
                                         maxLength: 65536
                                         type: string
@@ -955,6 +954,36 @@ spec:
                               Restore creates the database from a backup. If it is set, initdb and import have no effect, and existingBackups
                               applies only to backups that are later than the restore's target.
                             properties:
+                              scripts:
+                                description: Scripts run in order, each in its own
+                                  database, before sql does.
+                                items:
+                                  description: Script is SQL for one database.
+                                  properties:
+                                    database:
+                                      description: Database must exist when the script
+                                        runs.
+                                      maxLength: 63
+                                      minLength: 1
+                                      pattern: ^[^\x00]*$
+                                      type: string
+                                    sql:
+                                      description: SQL runs in order, in one session.
+                                        Each item is one transaction, so CREATE DATABASE
+                                        and VACUUM need their own.
+                                      items:
+                                        maxLength: 65536
+                                        type: string
+                                      maxItems: 64
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  required:
+                                  - database
+                                  - sql
+                                  type: object
+                                maxItems: 32
+                                type: array
+                                x-kubernetes-list-type: atomic
                               source:
                                 description: Source says whose backups to restore.
                                 properties:
@@ -1528,6 +1557,15 @@ spec:
                                 - message: must have exactly one of clusterRef and
                                     archive
                                   rule: has(self.clusterRef) != has(self.archive)
+                              sql:
+                                description: SQL runs in order, in the application's
+                                  database.
+                                items:
+                                  maxLength: 65536
+                                  type: string
+                                maxItems: 64
+                                type: array
+                                x-kubernetes-list-type: atomic
                               target:
                                 description: Target says where recovery stops. The
                                   default is the latest state in the archive.
@@ -1571,6 +1609,175 @@ spec:
                             required:
                             - source
                             type: object
+                        type: object
+                      branch:
+                        description: |-
+                          Branch makes the cluster a disposable copy of another. It can only be set at creation, with one member and the
+                          deletionPolicy Delete. Removing it once the copy is complete leaves an ordinary cluster, which is never refreshed
+                          and does not expire.
+                        properties:
+                          clusterRef:
+                            description: ClusterRef names the source. One in another
+                              namespace must admit this namespace in spec.branching.
+                            properties:
+                              name:
+                                description: Name of the cluster.
+                                maxLength: 63
+                                pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              namespace:
+                                description: Namespace of the cluster. The default
+                                  is the namespace of the resource that refers to
+                                  it.
+                                maxLength: 63
+                                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: 'cannot be changed: create another branch'
+                              rule: self == oldSelf
+                          scripts:
+                            description: Scripts run in order, each in its own database,
+                              before sql does.
+                            items:
+                              description: Script is SQL for one database.
+                              properties:
+                                database:
+                                  description: Database must exist when the script
+                                    runs.
+                                  maxLength: 63
+                                  minLength: 1
+                                  pattern: ^[^\x00]*$
+                                  type: string
+                                sql:
+                                  description: SQL runs in order, in one session.
+                                    Each item is one transaction, so CREATE DATABASE
+                                    and VACUUM need their own.
+                                  items:
+                                    maxLength: 65536
+                                    type: string
+                                  maxItems: 64
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - database
+                              - sql
+                              type: object
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          sql:
+                            description: SQL runs in order, in the application's database.
+                            items:
+                              maxLength: 65536
+                              type: string
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          ttlSeconds:
+                            description: |-
+                              TTLSeconds is how long after its creation or its last refresh the branch is deleted, with its volumes. Without it,
+                              the branch stays.
+                            format: int32
+                            maximum: 2147483647
+                            minimum: 1
+                            type: integer
+                        required:
+                        - clusterRef
+                        type: object
+                      branching:
+                        description: |-
+                          Branching says which namespaces may branch this cluster, and how their copies are masked. The default is only this
+                          namespace, with no masking.
+                        properties:
+                          masking:
+                            description: |-
+                              Masking runs on every branch, before the branch's own SQL. For a branch in another namespace it runs in this one,
+                              and the branch gets a logical copy of the result, with only the databases that are named here.
+                            items:
+                              description: Script is SQL for one database.
+                              properties:
+                                database:
+                                  description: Database must exist when the script
+                                    runs.
+                                  maxLength: 63
+                                  minLength: 1
+                                  pattern: ^[^\x00]*$
+                                  type: string
+                                sql:
+                                  description: SQL runs in order, in one session.
+                                    Each item is one transaction, so CREATE DATABASE
+                                    and VACUUM need their own.
+                                  items:
+                                    maxLength: 65536
+                                    type: string
+                                  maxItems: 64
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - database
+                              - sql
+                              type: object
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          namespaceSelector:
+                            description: |-
+                              NamespaceSelector admits the namespaces whose labels it matches, besides the cluster's own. An empty selector
+                              admits all. Without masking, they get all of the data.
+                            properties:
+                              matchExpressions:
+                                description: matchExpressions is a list of label selector
+                                  requirements. The requirements are ANDed.
+                                items:
+                                  description: |-
+                                    A label selector requirement is a selector that contains values, a key, and an operator that
+                                    relates the key and values.
+                                  properties:
+                                    key:
+                                      description: key is the label key that the selector
+                                        applies to.
+                                      maxLength: 4096
+                                      type: string
+                                    operator:
+                                      description: |-
+                                        operator represents a key's relationship to a set of values.
+                                        Valid operators are In, NotIn, Exists and DoesNotExist.
+                                      maxLength: 4096
+                                      type: string
+                                    values:
+                                      description: |-
+                                        values is an array of string values. If the operator is In or NotIn,
+                                        the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                        the values array must be empty. This array is replaced during a strategic
+                                        merge patch.
+                                      items:
+                                        maxLength: 4096
+                                        type: string
+                                      maxItems: 256
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                maxItems: 256
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              matchLabels:
+                                additionalProperties:
+                                  maxLength: 63
+                                  type: string
+                                description: |-
+                                  matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                  map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                  operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                maxProperties: 64
+                                type: object
+                            type: object
+                            x-kubernetes-map-type: atomic
                         type: object
                       commonMetadata:
                         description: CommonMetadata holds labels and annotations for
@@ -8765,6 +8972,22 @@ spec:
                       rule: '!has(self.bootstrap) || !has(self.bootstrap.__import__)
                         || !has(self.standby) && !(has(self.bootstrap.initdb) && (has(self.bootstrap.initdb.sql)
                         || has(self.bootstrap.initdb.scripts)))'
+                    - fieldPath: .branch
+                      message: cannot be added to a cluster that exists, because a
+                        branch's data is discarded
+                      rule: '!has(self.branch) || has(oldSelf.branch)'
+                    - fieldPath: .members
+                      message: must be 1 in a branch
+                      rule: '!has(self.branch) || self.members == 1'
+                    - fieldPath: .branch
+                      message: 'cannot go with bootstrap or standby: a branch starts
+                        as a copy of its source'
+                      rule: '!has(self.branch) || !has(self.bootstrap) && !has(self.standby)'
+                    - fieldPath: .deletionPolicy
+                      message: must be Delete in a branch. To keep its data, remove
+                        spec.branch
+                      rule: '!has(self.branch) || has(self.deletionPolicy) && self.deletionPolicy
+                        == ''Delete'''
                 required:
                 - spec
                 type: object

@@ -14,7 +14,7 @@ spec:
         - alert: HowdahClusterUnavailable
           expr: |-
             (
-              max by (namespace, pgcluster) (howdah_pgcluster_condition{type="Available", status="False", reason!~"Hibernating|Hibernated|Resuming|Deleting"})
+              max by (namespace, pgcluster) (howdah_pgcluster_condition{type="Available", status="False", reason!~"Hibernating|Hibernated|Resuming|Refreshing|Deleting"})
               and on (namespace, pgcluster) howdah_pgcluster_applied_generation > 0
               unless on (namespace, pgcluster) howdah_pgcluster_phase{phase="Deleting"}
             ) or (
