@@ -211,8 +211,7 @@ func TestBranchFromACloneOfAStandby(t *testing.T) {
 		"SELECT dblink_connect_u('')": "dblink is disabled in a branch", "SELECT dblink_exec('', '')": "dblink is disabled in a branch",
 		"TABLE piped": "has no handler", "TABLE mapped": "user mapping not found",
 	} {
-		_, err := p.superuser().Exec(t.Context(), sql)
-		wantError(t, err, want)
+		wantError(t, p.superuser().Exec(t.Context(), sql).Close(), want)
 	}
 	wantError(t, p.logIn("app", appPassword), "password authentication failed")
 	wantError(t, p.logIn("analyst", "of-production"), "password authentication failed")
