@@ -86,7 +86,7 @@ func main() {
 func reference(definitions []definition) string {
 	// PGCluster comes first, since others refer to it.
 	rank := func(d definition) int {
-		return -slices.Index([]string{"RemotePGCluster", "PGBackup", "PGDatabase", "PGCluster"}, d.Spec.Names.Kind)
+		return -slices.Index([]string{"RemotePGCluster", "PGRestore", "PGBackup", "PGDatabase", "PGCluster"}, d.Spec.Names.Kind)
 	}
 	slices.SortStableFunc(definitions, func(a, b definition) int { return cmp.Compare(rank(a), rank(b)) })
 

@@ -12,6 +12,7 @@ rules:
   - pgclusters
   - pgbackups
   - pgdatabases
+  - pgrestores
   - remotepgclusters
   verbs:
   - get
@@ -46,6 +47,7 @@ rules:
   - pgclusters/status
   - pgbackups/status
   - pgdatabases/status
+  - pgrestores/status
   - remotepgclusters/status
   verbs:
   - update
@@ -229,6 +231,7 @@ rules:
   - pgclusters.howdah.dev
   - pgbackups.howdah.dev
   - pgdatabases.howdah.dev
+  - pgrestores.howdah.dev
   - remotepgclusters.howdah.dev
   - operatorstatuses.howdah.dev
   resources:

@@ -11,7 +11,7 @@ metadata:
   name: howdah
 rules:
   - apiGroups: [howdah.dev]
-    resources: [pgclusters, pgbackups, pgdatabases, remotepgclusters, operatorstatuses]
+    resources: [pgclusters, pgbackups, pgdatabases, pgrestores, remotepgclusters, operatorstatuses]
     verbs: [get, list, watch]
   # For the masked copy that a branch in another namespace is made from, and for a branch whose time is up.
   - apiGroups: [howdah.dev]
@@ -29,7 +29,7 @@ rules:
     resources: [operatorstatuses]
     verbs: [create]
   - apiGroups: [howdah.dev]
-    resources: [pgclusters/status, pgbackups/status, pgdatabases/status, remotepgclusters/status, operatorstatuses/status]
+    resources: [pgclusters/status, pgbackups/status, pgdatabases/status, pgrestores/status, remotepgclusters/status, operatorstatuses/status]
     verbs: [update]
   # An owner reference that blocks deletion needs the right to update the owner's finalizers.
   - apiGroups: [howdah.dev]
@@ -59,7 +59,7 @@ rules:
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     verbs: [get, list, watch, create, update, delete]
-  # The operator itself creates the pods of restore drills and upgrade checks, and members' while spec.storage.wal is added.
+  # The operator itself creates the pods of restores, drills and upgrade checks, and members' while spec.storage.wal is added.
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, create, delete]
@@ -74,7 +74,7 @@ rules:
   # OperatorStatus checks that the CRDs match this version, and checks its rights again when this role changes.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [pgclusters.howdah.dev, pgbackups.howdah.dev, pgdatabases.howdah.dev, remotepgclusters.howdah.dev, operatorstatuses.howdah.dev]
+    resourceNames: [pgclusters.howdah.dev, pgbackups.howdah.dev, pgdatabases.howdah.dev, pgrestores.howdah.dev, remotepgclusters.howdah.dev, operatorstatuses.howdah.dev]
     verbs: [get, list, watch]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
@@ -126,7 +126,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [howdah.dev]
-    resources: [pgclusters, pgclusters/scale, pgbackups, pgdatabases, remotepgclusters]
+    resources: [pgclusters, pgclusters/scale, pgbackups, pgdatabases, pgrestores, remotepgclusters]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -137,5 +137,5 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [howdah.dev]
-    resources: [pgclusters, pgbackups, pgdatabases, remotepgclusters, operatorstatuses]
+    resources: [pgclusters, pgbackups, pgdatabases, pgrestores, remotepgclusters, operatorstatuses]
     verbs: [get, list, watch]

@@ -6,6 +6,7 @@ all:
   - pgclusters
   - pgbackups
   - pgdatabases
+  - pgrestores
   - remotepgclusters
   - operatorstatuses
   verbs:
@@ -47,6 +48,7 @@ all:
   - pgclusters/status
   - pgbackups/status
   - pgdatabases/status
+  - pgrestores/status
   - remotepgclusters/status
   - operatorstatuses/status
   verbs:
@@ -171,6 +173,7 @@ all:
   - pgclusters.howdah.dev
   - pgbackups.howdah.dev
   - pgdatabases.howdah.dev
+  - pgrestores.howdah.dev
   - remotepgclusters.howdah.dev
   - operatorstatuses.howdah.dev
   resources:
@@ -262,6 +265,7 @@ outside:
   - pgclusters.howdah.dev
   - pgbackups.howdah.dev
   - pgdatabases.howdah.dev
+  - pgrestores.howdah.dev
   - remotepgclusters.howdah.dev
   - operatorstatuses.howdah.dev
   resources:
@@ -307,6 +311,7 @@ watched:
   - pgclusters
   - pgbackups
   - pgdatabases
+  - pgrestores
   - remotepgclusters
   verbs:
   - get
@@ -341,6 +346,7 @@ watched:
   - pgclusters/status
   - pgbackups/status
   - pgdatabases/status
+  - pgrestores/status
   - remotepgclusters/status
   verbs:
   - update

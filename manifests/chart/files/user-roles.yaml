@@ -19,6 +19,7 @@ rules:
   - pgclusters/scale
   - pgbackups
   - pgdatabases
+  - pgrestores
   - remotepgclusters
   verbs:
   - get
@@ -47,6 +48,7 @@ rules:
   - pgclusters
   - pgbackups
   - pgdatabases
+  - pgrestores
   - remotepgclusters
   - operatorstatuses
   verbs:

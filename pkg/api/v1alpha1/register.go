@@ -14,6 +14,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(SchemeGroupVersion,
 		&PGCluster{}, &PGClusterList{},
 		&PGBackup{}, &PGBackupList{},
+		&PGRestore{}, &PGRestoreList{},
 		&PGDatabase{}, &PGDatabaseList{},
 		&RemotePGCluster{}, &RemotePGClusterList{},
 		&OperatorStatus{}, &OperatorStatusList{},

@@ -45,6 +45,8 @@ func (f *sharedInformerFactory) ForResource(resource schema.GroupVersionResource
 		return &genericInformer{resource: resource.GroupResource(), informer: f.Howdah().V1alpha1().PGClusters().Informer()}, nil
 	case v1alpha1.SchemeGroupVersion.WithResource("pgdatabases"):
 		return &genericInformer{resource: resource.GroupResource(), informer: f.Howdah().V1alpha1().PGDatabases().Informer()}, nil
+	case v1alpha1.SchemeGroupVersion.WithResource("pgrestores"):
+		return &genericInformer{resource: resource.GroupResource(), informer: f.Howdah().V1alpha1().PGRestores().Informer()}, nil
 	case v1alpha1.SchemeGroupVersion.WithResource("remotepgclusters"):
 		return &genericInformer{resource: resource.GroupResource(), informer: f.Howdah().V1alpha1().RemotePGClusters().Informer()}, nil
 

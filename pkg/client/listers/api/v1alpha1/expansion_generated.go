@@ -30,6 +30,14 @@ type PGDatabaseListerExpansion interface{}
 // PGDatabaseNamespaceLister.
 type PGDatabaseNamespaceListerExpansion interface{}
 
+// PGRestoreListerExpansion allows custom methods to be added to
+// PGRestoreLister.
+type PGRestoreListerExpansion interface{}
+
+// PGRestoreNamespaceListerExpansion allows custom methods to be added to
+// PGRestoreNamespaceLister.
+type PGRestoreNamespaceListerExpansion interface{}
+
 // RemotePGClusterListerExpansion allows custom methods to be added to
 // RemotePGClusterLister.
 type RemotePGClusterListerExpansion interface{}

@@ -16,6 +16,8 @@ type Interface interface {
 	PGClusters() TypedPGClusterInformer
 	// PGDatabases returns a PGDatabaseInformer.
 	PGDatabases() TypedPGDatabaseInformer
+	// PGRestores returns a PGRestoreInformer.
+	PGRestores() TypedPGRestoreInformer
 	// RemotePGClusters returns a RemotePGClusterInformer.
 	RemotePGClusters() TypedRemotePGClusterInformer
 }
@@ -49,6 +51,11 @@ func (v *version) PGClusters() TypedPGClusterInformer {
 // PGDatabases returns a TypedPGDatabaseInformer.
 func (v *version) PGDatabases() TypedPGDatabaseInformer {
 	return &pGDatabaseInformer{factory: v.factory, namespace: v.namespace, tweakListOptions: v.tweakListOptions}
+}
+
+// PGRestores returns a TypedPGRestoreInformer.
+func (v *version) PGRestores() TypedPGRestoreInformer {
+	return &pGRestoreInformer{factory: v.factory, namespace: v.namespace, tweakListOptions: v.tweakListOptions}
 }
 
 // RemotePGClusters returns a TypedRemotePGClusterInformer.

@@ -16,6 +16,7 @@ type HowdahV1alpha1Interface interface {
 	PGBackupsGetter
 	PGClustersGetter
 	PGDatabasesGetter
+	PGRestoresGetter
 	RemotePGClustersGetter
 }
 
@@ -38,6 +39,10 @@ func (c *HowdahV1alpha1Client) PGClusters(namespace string) PGClusterInterface {
 
 func (c *HowdahV1alpha1Client) PGDatabases(namespace string) PGDatabaseInterface {
 	return newPGDatabases(c, namespace)
+}
+
+func (c *HowdahV1alpha1Client) PGRestores(namespace string) PGRestoreInterface {
+	return newPGRestores(c, namespace)
 }
 
 func (c *HowdahV1alpha1Client) RemotePGClusters(namespace string) RemotePGClusterInterface {

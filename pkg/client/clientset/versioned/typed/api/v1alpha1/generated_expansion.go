@@ -10,4 +10,6 @@ type PGClusterExpansion interface{}
 
 type PGDatabaseExpansion interface{}
 
+type PGRestoreExpansion interface{}
+
 type RemotePGClusterExpansion interface{}

@@ -28,6 +28,10 @@ func (c *FakeHowdahV1alpha1) PGDatabases(namespace string) v1alpha1.PGDatabaseIn
 	return newFakePGDatabases(c, namespace)
 }
 
+func (c *FakeHowdahV1alpha1) PGRestores(namespace string) v1alpha1.PGRestoreInterface {
+	return newFakePGRestores(c, namespace)
+}
+
 func (c *FakeHowdahV1alpha1) RemotePGClusters(namespace string) v1alpha1.RemotePGClusterInterface {
 	return newFakeRemotePGClusters(c, namespace)
 }
