@@ -12,7 +12,7 @@ WITH_LAB := hack/lab/with-lab.sh
 .NOTPARALLEL:
 .PHONY: help build test lint vet generate verify-generated verify-api demo demo-failover e2e e2e-slow e2e-versions e2e-drivers test-lab chaos bench-failover bench-create \
 	bench-scale bench-tenants bench-remote bench-upgrade bench-backup test-slow test-sweep simulate mutate fuzz lab-deps dist freeze test-release test-dockerfile test-cgroup2 \
-	test-race bench-agent bench-clone bench-branch
+	test-race bench-agent bench-clone bench-branch bench-restore
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -139,6 +139,9 @@ bench-agent: lab-deps ## Measure agents at rest, and pgbench beside plain Postgr
 
 bench-backup: lab-deps ## Measure backup and restore, beside pg_basebackup (as root; BENCH_FLAGS)
 	$(WITH_LAB) bin/lab exec -- go run -tags lab ./test/bench/backup $(BENCH_FLAGS)
+
+bench-restore: lab-deps ## Measure the restore of one database, alone and beside ten times as much (as root; BENCH_FLAGS)
+	$(WITH_LAB) bin/lab exec -- go run -tags lab ./test/bench/restore $(BENCH_FLAGS)
 
 bench-clone: lab-deps ## Measure cloning beside pg_basebackup, and a crashed primary's return (as root; BENCH_FLAGS)
 	$(WITH_LAB) bin/lab exec -- go run -tags lab ./test/bench/clone $(BENCH_FLAGS)

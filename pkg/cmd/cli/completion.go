@@ -93,6 +93,7 @@ func listResources(ctx context.Context, source inspect.Source, args []string) []
 	for kind, names := range map[string][]string{
 		"pgdatabase":      listDatabases(ctx, source, args),
 		"pgbackup":        namesIn(client.PGBackups(source.Namespace).List(ctx, metav1.ListOptions{})),
+		"pgrestore":       namesIn(client.PGRestores(source.Namespace).List(ctx, metav1.ListOptions{})),
 		"remotepgcluster": namesIn(client.RemotePGClusters(source.Namespace).List(ctx, metav1.ListOptions{})),
 	} {
 		for _, name := range names {

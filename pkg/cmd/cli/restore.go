@@ -27,14 +27,18 @@ type restoreOptions struct {
 	sql                 sqlFlag
 	replace             bool
 	output              format
+	part                partOptions
+	asUser              string
 }
 
 func newRestoreCommand() *cobra.Command {
 	o := restoreOptions{targetOptions: targetOptions{timeout: 24 * time.Hour}, output: formatYAML}
 	command := &cobra.Command{
-		Use:   "restore CLUSTER",
-		Short: "Write the manifest of a cluster that starts from another's backups",
-		Example: `  howdah restore shop --time "2026-12-24 17:30:00+01" | kubectl apply -f -
+		Use:   "restore CLUSTER|PGDATABASE",
+		Short: "Restore a table, a database or a tenant, or write the manifest that restores a whole cluster",
+		Example: `  howdah restore shop --database orders --table invoices --time "2026-12-24 17:30:00+01" --as invoices_before
+  howdah restore checkout --time "2026-12-24 17:30:00+01" --replace    # a tenant
+  howdah restore shop --time "2026-12-24 17:30:00+01" | kubectl apply -f -
   howdah restore shop --before 3000148-1a2b3c | kubectl apply -f -    # an ID from howdah history
   howdah restore shop --filename shop.yaml --name shop    # the cluster is gone
   howdah restore shop --backup before-migration --replace`,
@@ -52,12 +56,13 @@ func newRestoreCommand() *cobra.Command {
 	flags.StringVar(&o.backup, "backup", "", "stop at the end of this PGBackup")
 	flags.StringVar(&o.archive, "archive", "", "use this archive of an earlier cluster of that name (default the current one)")
 	o.repository.addTo(command, "use only this repository, First or Second (default whichever reaches the target)")
-	flags.StringVar(&o.name, "name", "", "name of the new cluster (default CLUSTER-restored)")
+	flags.StringVar(&o.name, "name", "", "name of the new cluster (default CLUSTER-restored), or of the PGRestore")
 	flags.StringVarP(&o.file, "filename", "f", "", "read the source's manifest from this file, or - for stdin, and ask no Kubernetes")
-	flags.BoolVar(&o.replace, "replace", false, "stop the cluster, set its volumes aside, and restore it under the same name")
+	flags.BoolVar(&o.replace, "replace", false, "restore under the same name, and keep the original. A whole cluster is stopped, and its volumes set aside")
 	o.before.addTo(command)
 	command.MarkFlagsMutuallyExclusive("time", "lsn", "backup")
-	command.MarkFlagsMutuallyExclusive("replace", "name")
+	flags.StringVar(&o.asUser, "as-user", "", "user to impersonate, as with kubectl --as")
+	o.part.addTo(command)
 	command.MarkFlagsMutuallyExclusive("replace", "filename")
 	return command
 }
@@ -66,6 +71,19 @@ func (o *restoreOptions) run(ctx context.Context, in io.Reader, out, progress io
 	goal, err := o.goal()
 	if err != nil {
 		return err
+	}
+	as := *o.kubectl.Impersonate
+	*o.kubectl.Impersonate = o.asUser
+	cluster, tenant, err := o.isTenant(ctx, cluster, as)
+	if err != nil {
+		return err
+	}
+	if tenant || o.part != (partOptions{}) {
+		return o.restorePart(ctx, out, cluster, as, tenant, goal)
+	}
+	*o.kubectl.Impersonate = cmp.Or(o.asUser, as)
+	if o.replace && o.name != "" {
+		return usageErrorf("--replace keeps the cluster's name, so it takes no --name")
 	}
 	sql, err := o.sql.read()
 	if err != nil {

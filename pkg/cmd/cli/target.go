@@ -30,6 +30,7 @@ type target struct {
 	leases             coordinationclient.LeaseInterface
 	clusters           howdahclient.PGClusterInterface
 	backups            howdahclient.PGBackupInterface
+	howdah             howdahclient.HowdahV1alpha1Interface
 	token              string
 }
 
@@ -52,7 +53,7 @@ func (o *targetOptions) connect(cluster string) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.clusters, t.backups = howdah.PGClusters(t.namespace), howdah.PGBackups(t.namespace)
+	t.howdah, t.clusters, t.backups = howdah, howdah.PGClusters(t.namespace), howdah.PGBackups(t.namespace)
 	return t, nil
 }
 

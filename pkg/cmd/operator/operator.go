@@ -29,6 +29,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/controller/pgbackup"
 	"github.com/howdah-operator/howdah/pkg/internal/controller/pgcluster"
 	"github.com/howdah-operator/howdah/pkg/internal/controller/pgdatabase"
+	"github.com/howdah-operator/howdah/pkg/internal/controller/pgrestore"
 	"github.com/howdah-operator/howdah/pkg/internal/controller/remotepgcluster"
 	"github.com/howdah-operator/howdah/pkg/internal/kube"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
@@ -171,12 +172,16 @@ func (o *operatorOptions) run(ctx context.Context) error {
 		ResyncPeriod: o.clusters.ResyncPeriod, DatabaseAccess: o.clusters.DatabaseAccess,
 	})
 	backups := pgbackup.New(ctx, clients, caches, recorder)
+	restores := pgrestore.New(ctx, clients, caches, recorder, pgrestore.Options{
+		DatabaseAccess: o.clusters.DatabaseAccess, AdmittingCluster: databases.AdmittingCluster, TenantInformers: databases.Informers(),
+	})
 	remotes := remotepgcluster.New(ctx, clients, caches, recorder, o.clusters.ResyncPeriod)
 	replica := operator.New(o.process,
 		operator.Controller{Name: "pgcluster", Informers: clusters.Informers(), Resources: caches.ClusterInformer, Queue: clusters.Queue},
 		operator.Controller{Name: "pgbackup", Informers: backups.Informers(), Resources: caches.BackupInformer, Queue: backups.Queue},
 		operator.Controller{Name: "pgdatabase", Informers: databases.Informers(), Resources: caches.DatabaseInformer, Queue: databases.Queue},
 		operator.Controller{Name: "census", Informers: databases.Informers(), Queue: databases.Inventory},
+		operator.Controller{Name: "pgrestore", Informers: restores.Informers(), Resources: caches.RestoreInformer, Queue: restores.Queue},
 		operator.Controller{Name: "remotepgcluster", Informers: remotes.Informers(), Resources: caches.RemoteInformer, Queue: remotes.Queue},
 	)
 	status, err := operatorstatus.New(ctx, clients, caches, recorder, replica.State,

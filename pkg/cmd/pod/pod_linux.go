@@ -26,7 +26,7 @@ import (
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		newAgentCommand(), newPoolerCommand(), newDrillCommand(), newInstallCommand(), newStashCommand(), newUpgradeCheckCommand(),
-		newCopyExtensionCommand(), newLinkExtensionsCommand(), newBackupTunnelCommand(), newReadArchiveCommand(),
+		newCopyExtensionCommand(), newLinkExtensionsCommand(), newBackupTunnelCommand(), newReadArchiveCommand(), newRestorePartCommand(),
 	}
 }
 

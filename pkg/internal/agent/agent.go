@@ -36,6 +36,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agent/instance"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/kubeclient"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/metrics"
+	"github.com/howdah-operator/howdah/pkg/internal/agent/partial"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/peers"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/poolers"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/relay"
@@ -252,6 +253,9 @@ func (a *agent) httpServer(ctx context.Context) *httpapi.Server {
 		Inputs: a.inputs, Snapshots: &a.snapshots, APIServerError: a.kube.ReadError, PeerCalled: a.peers.SuggestAddress,
 		ServePooler: a.poolers.ServeStream, PoolerLogin: a.poolers.Login,
 		Member: a, Backups: a.archiver, Relay: a.relay,
+		Partial: &partial.Service{
+			DB: a.db, Volume: a.volume, Repository: a.Repository(a.db), Inputs: a.inputs, Snapshots: &a.snapshots, Flush: a.archiver.Flush,
+		},
 		Tenants:      tenants.New(a.db, a.Pod, &a.snapshots, a.Log),
 		Clones:       clone.NewServer(a.db, &a.snapshots),
 		Branches:     branch.NewServer(a.db, a.volume, &a.snapshots),

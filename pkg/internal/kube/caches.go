@@ -22,11 +22,12 @@ type Caches struct {
 	// Managed has an informer for each kind of object that Howdah makes.
 	Managed *Informers
 
-	ClusterInformer, DatabaseInformer, BackupInformer, RemoteInformer cache.SharedIndexInformer
+	ClusterInformer, DatabaseInformer, BackupInformer, RestoreInformer, RemoteInformer cache.SharedIndexInformer
 
 	Clusters  listers.PGClusterLister
 	Databases listers.PGDatabaseLister
 	Backups   listers.PGBackupLister
+	Restores  listers.PGRestoreLister
 	Remotes   listers.RemotePGClusterLister
 
 	PodInformer, SecretInformer cache.SharedIndexInformer
@@ -46,10 +47,12 @@ func NewCaches(clients Clients, namespaces ...string) *Caches {
 	c.ClusterInformer = resourceInformer(howdah.PGClusters, &v1alpha1.PGCluster{}, namespaces)
 	c.DatabaseInformer = resourceInformer(howdah.PGDatabases, &v1alpha1.PGDatabase{}, namespaces)
 	c.BackupInformer = resourceInformer(howdah.PGBackups, &v1alpha1.PGBackup{}, namespaces)
+	c.RestoreInformer = resourceInformer(howdah.PGRestores, &v1alpha1.PGRestore{}, namespaces)
 	c.RemoteInformer = resourceInformer(howdah.RemotePGClusters, &v1alpha1.RemotePGCluster{}, namespaces)
 	c.Clusters = listers.NewPGClusterLister(c.ClusterInformer.GetIndexer())
 	c.Databases = listers.NewPGDatabaseLister(c.DatabaseInformer.GetIndexer())
 	c.Backups = listers.NewPGBackupLister(c.BackupInformer.GetIndexer())
+	c.Restores = listers.NewPGRestoreLister(c.RestoreInformer.GetIndexer())
 	c.Remotes = listers.NewRemotePGClusterLister(c.RemoteInformer.GetIndexer())
 	c.PodInformer = ManagedInformer(c.Managed, &corev1.Pod{}, clients.Core.Pods)
 	c.SecretInformer = ManagedInformer(c.Managed, &corev1.Secret{}, clients.Core.Secrets)

@@ -89,6 +89,8 @@ func (s *series) resource(resource any) {
 		s.status("pgdatabase", r, string(r.Status.Phase), r.Status.Conditions)
 	case *v1alpha1.RemotePGCluster:
 		s.status("remotepgcluster", r, string(r.Status.Phase), r.Status.Conditions)
+	case *v1alpha1.PGRestore:
+		s.status("pgrestore", r, string(r.Status.Phase), nil)
 	case *v1alpha1.PGBackup:
 		if r.Status.Phase != "" {
 			s.backups[backupGroup{r.Namespace, r.Spec.ClusterRef.Name, string(r.Status.Phase)}]++

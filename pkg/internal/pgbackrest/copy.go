@@ -68,6 +68,9 @@ func (c *Client) BackUp(ctx context.Context, id string, options BackupOptions, p
 func (c *Client) Restore(ctx context.Context, plan Plan, progress func(percent int32)) error {
 	processes := fmt.Sprint("--process-max=", c.host.resources(0).restoreProcesses(plan.Backup.DatabaseBytes))
 	args := c.on(plan.Archive, "--log-level-console=detail", processes, "--set="+plan.Backup.Label, "--type=none", "restore")
+	for _, oid := range plan.Excluded {
+		args = append(args, fmt.Sprint("--db-exclude=", oid))
+	}
 	return c.flushingInBulk(ctx, func(c *Client) error { return c.run(ctx, readProgress(progress), args...) })
 }
 

@@ -34,6 +34,10 @@ type Plan struct {
 	CompleteUntil time.Time
 	// EmptyArchives are the archives that were passed over because they hold no backup.
 	EmptyArchives []string
+	// ReplayEnd is as far as replay can have to go, for an estimate. It is zero if that is End.
+	ReplayEnd LSN
+	// Excluded are the OIDs of the databases whose files are not copied.
+	Excluded []uint32
 }
 
 // RefusedError is a restore that is impossible with what the repository holds.
@@ -177,6 +181,7 @@ func (s Listing) plan(target agentapi.RestoreTarget) (Plan, bool) {
 				plan.Backup = b
 				return plan, within
 			}
+			plan.ReplayEnd = b.StopLSN
 		}
 	}
 	return Plan{}, false

@@ -53,6 +53,8 @@ type Installation struct {
 	extensionsDir string
 	// workDir and options, in the form of PGOPTIONS, are for the programs that need them.
 	workDir, options string
+	// watch, unless it is nil, is shown a program's output as it comes.
+	watch *outputWatcher
 }
 
 var versionPattern = regexp.MustCompile(`\(PostgreSQL\) (\d+)(?:\.(\d+))?`)
@@ -115,7 +117,7 @@ func (in Installation) command(name string, args ...string) *exec.Cmd {
 // run runs a program to its end and returns what it printed, even if it failed. If timeout is not zero, a program that
 // neither prints nor touches a file for that long is killed.
 func (in Installation) run(ctx context.Context, timeout time.Duration, name string, args ...string) (string, error) {
-	var out tail
+	out := tail{watch: in.watch}
 	cmd := in.command(name, args...)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &out, &out, time.Second
 	child, err := process.Start(cmd)
@@ -164,15 +166,21 @@ func errorLine(output string) string {
 
 // tail keeps the end of what is written to it.
 type tail struct {
-	mu   sync.Mutex
-	text []byte
+	mu    sync.Mutex
+	text  []byte
+	watch *outputWatcher
 }
+
+type outputWatcher struct{ saw func([]byte) }
 
 const tailBytes = 8 << 10
 
 func (t *tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.watch != nil {
+		t.watch.saw(p)
+	}
 	t.text = append(t.text, p...)
 	if extra := len(t.text) - tailBytes; extra > 0 {
 		t.text = bytes.Clone(t.text[extra:])

@@ -20,6 +20,7 @@ type tenantSession struct {
 	*Session
 	agentapi.Tenant
 	wrote    bool
+	copies   []tenantCopy
 	problems []agentapi.TenantProblem
 }
 
@@ -101,8 +102,14 @@ func (in Instance) EnsureTenant(ctx context.Context, request agentapi.TenantRequ
 	if err := s.ensureOwnDatabase(ctx, database); err != nil {
 		return nil, fmt.Errorf("database %s: %w", s.Database, err)
 	}
+	if s.copies, err = s.findCopies(ctx); err != nil {
+		return nil, err
+	}
 	if err := s.ensureLogins(ctx, roles); err != nil {
 		return nil, err
+	}
+	if err := s.ensureCopies(ctx); err != nil {
+		return nil, fmt.Errorf("the copies of its database: %w", err)
 	}
 	if err := s.ensureParameters(ctx, roles[s.Database].parameters(), database.Settings); err != nil {
 		return nil, fmt.Errorf("setting its parameters: %w", err)
@@ -210,7 +217,7 @@ func (in Instance) SuspendTenant(ctx context.Context, tenant agentapi.TenantIden
 	return err
 }
 
-// DropTenant drops a tenant's database and roles, durably, whoever is connected. It leaves alone whatever lacks the
+// DropTenant drops a tenant's database, its copies and its roles, durably, whoever is connected. It leaves alone whatever lacks the
 // tenant's mark. A role that owns or was granted something in another database stays, unable to log in.
 func (in Instance) DropTenant(ctx context.Context, tenant agentapi.TenantIdentity) error {
 	s := &tenantSession{Tenant: agentapi.Tenant{TenantIdentity: tenant}}
@@ -223,8 +230,11 @@ func (in Instance) DropTenant(ctx context.Context, tenant agentapi.TenantIdentit
 	if err = errors.Join(errRoles, err); err != nil {
 		return err
 	}
+	if err := s.dropCopies(ctx); err != nil {
+		return err
+	}
 	if s.ownsDatabase(roles, database) {
-		if err := s.dropOwnDatabase(ctx, database); err != nil {
+		if err := s.dropDatabase(ctx, s.Database); err != nil {
 			return fmt.Errorf("dropping database %s: %w", s.Database, err)
 		}
 	}
@@ -249,16 +259,6 @@ func (in Instance) DropTenant(ctx context.Context, tenant agentapi.TenantIdentit
 		return err
 	}
 	return s.replicate(ctx)
-}
-
-func (s *tenantSession) dropOwnDatabase(ctx context.Context, database tenantDatabase) error {
-	// Its owner may have made it a template, which cannot be dropped.
-	if database.usable() && !database.Open {
-		if err := s.change(ctx, `ALTER DATABASE %I IS_TEMPLATE false`, s.Database); err != nil {
-			return err
-		}
-	}
-	return s.change(ctx, `DROP DATABASE %I WITH (FORCE)`, s.Database)
 }
 
 // TenantSize measures a tenant's database without entering it.

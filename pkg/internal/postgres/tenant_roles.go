@@ -159,6 +159,9 @@ func (s *tenantSession) retire(ctx context.Context, role tenantRole) error {
 			return err
 		}
 	}
+	if err := s.revokeOnCopies(ctx, role.Name); err != nil {
+		return err
+	}
 	if err := s.change(ctx, `REVOKE ALL ON DATABASE %1$I FROM %2$I; DROP ROLE %2$I`, s.Database, role.Name); !hasDependents(err) {
 		return err
 	}

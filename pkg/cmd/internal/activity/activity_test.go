@@ -92,8 +92,8 @@ func FuzzShellWord(f *testing.F) {
 		if strings.Contains(text, "\x00") || len(text) > 1000 {
 			return
 		}
-		if got, err := exec.Command("sh", "-c", "printf %s "+shellWord(text)).Output(); err != nil || string(got) != text {
-			t.Errorf("%s gave %q and %v", shellWord(text), got, err)
+		if got, err := exec.Command("sh", "-c", "printf %s "+ShellWord(text)).Output(); err != nil || string(got) != text {
+			t.Errorf("%s gave %q and %v", ShellWord(text), got, err)
 		}
 	})
 }

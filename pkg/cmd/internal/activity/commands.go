@@ -51,12 +51,12 @@ func (s Scope) command(m Member, database, sql string) string {
 		if database == "" {
 			sql = "SET LOCAL ROLE NONE; " + sql
 		}
-		return `psql "$URI" -c ` + shellWord(sql)
+		return `psql "$URI" -c ` + ShellWord(sql)
 	}
 	if database == "" {
 		database = "postgres"
 	}
-	line := fmt.Sprintf("howdah psql %s -n %s -d %s -c %s", m.Name, s.ClusterNamespace, shellWord(database), shellWord(sql))
+	line := fmt.Sprintf("howdah psql %s -n %s -d %s -c %s", m.Name, s.ClusterNamespace, ShellWord(database), ShellWord(sql))
 	if m.Reading != nil && m.Connections.ReservedExhausted {
 		line += " -- replication=database"
 	}
@@ -85,8 +85,8 @@ func Literal(text string) string {
 	return prefix + "'" + escaped.String() + "'"
 }
 
-// shellWord quotes text for a POSIX shell, in the most readable way that is safe.
-func shellWord(text string) string {
+// ShellWord quotes text for a POSIX shell, in the most readable way that is safe.
+func ShellWord(text string) string {
 	switch {
 	case plainWord().MatchString(text):
 		return text

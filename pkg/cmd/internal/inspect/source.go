@@ -57,6 +57,8 @@ func (s Source) Get(ctx context.Context, kind, name string) (metav1.Object, erro
 		return client.PGDatabases(s.Namespace).Get(ctx, name, options)
 	case "PGBackup":
 		return client.PGBackups(s.Namespace).Get(ctx, name, options)
+	case "PGRestore":
+		return client.PGRestores(s.Namespace).Get(ctx, name, options)
 	case "RemotePGCluster":
 		return client.RemotePGClusters(s.Namespace).Get(ctx, name, options)
 	case "OperatorStatus":

@@ -74,6 +74,11 @@ func (s Source) why(ctx context.Context, object metav1.Object, lookInside bool) 
 		s.addTenantFindings(ctx, e, o)
 	case *v1alpha1.PGBackup:
 		e, cluster.Name = explain("PGBackup", o, string(o.Status.Phase), o.Status.Conditions), o.Spec.ClusterRef.Name
+	case *v1alpha1.PGRestore:
+		e = explain("PGRestore", o, string(o.Status.Phase), o.Status.Conditions)
+		if o.Spec.ClusterRef != nil {
+			cluster.Name = o.Spec.ClusterRef.Name
+		}
 	case *v1alpha1.RemotePGCluster:
 		e = explain("RemotePGCluster", o, string(o.Status.Phase), o.Status.Conditions)
 	case *v1alpha1.OperatorStatus:

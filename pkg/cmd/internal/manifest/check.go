@@ -97,6 +97,12 @@ func operatorErrors(u *unstructured.Unstructured, isNew bool) []FieldError {
 		errs = append(errs, poolerErrs...)
 		errs = append(errs, credentials.CheckTenantTemplates(database.Spec.SecretTemplates)...)
 		errs = append(errs, validation.Metadata(database.Spec.CommonMetadata, database.Spec.Monitoring.PodMonitor)...)
+	case "PGRestore":
+		restore, err := Decode[v1alpha1.PGRestore](u.Object)
+		if err != nil {
+			return []FieldError{{Message: err.Error()}}
+		}
+		_, errs = validation.PartialRestore(restore, "0000000000000000")
 	case "RemotePGCluster":
 		_, inRemote := Check(templateOf(u).Object, nil)
 		return inTemplate(inRemote)

@@ -29,7 +29,7 @@ import (
 
 // Kinds lists Howdah's kinds.
 func Kinds() []string {
-	return []string{"PGCluster", "PGDatabase", "PGBackup", "RemotePGCluster", "OperatorStatus"}
+	return []string{"PGCluster", "PGDatabase", "PGBackup", "PGRestore", "RemotePGCluster", "OperatorStatus"}
 }
 
 // definition is a CRD, ready to check objects with the API server's own code.

@@ -170,6 +170,8 @@ func (p *Plan) make(ctx context.Context, source inspect.Source, given map[string
 			p.step(Update, "Pass the template on to the remote. To see what it does there, plan its PGCluster against that Kubernetes.")
 			p.warnOf(manifest.ImageWarnings(stored))
 		}
+	case *v1alpha1.PGRestore:
+		_, err = compare(p, live, stored)
 	case *v1alpha1.PGBackup:
 		_, err = compare(p, live, stored)
 	}

@@ -165,6 +165,13 @@ func (r *Report) objects(ctx context.Context, owned metav1.ListOptions) (_ []cor
 		tenants = databases.Items
 	}
 	list("pgdatabases")(databases, err)
+	restores, err := client.PGRestores(namespace).List(ctx, all)
+	if err == nil {
+		restores.Items = slices.DeleteFunc(restores.Items, func(r v1alpha1.PGRestore) bool {
+			return r.Spec.ClusterRef != nil && !concerned(r.Spec.ClusterRef.Name)
+		})
+	}
+	list("pgrestores")(restores, err)
 	if r.options.Cluster == "" {
 		list("remotepgclusters")(client.RemotePGClusters(namespace).List(ctx, all))
 	}

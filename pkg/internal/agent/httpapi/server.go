@@ -51,6 +51,15 @@ type Tenants interface {
 	Size(context.Context, agentapi.TenantIdentity) (agentapi.TenantSize, error)
 }
 
+// PartialRestores takes the requests about restoring one database or table.
+type PartialRestores interface {
+	Plan(context.Context, agentapi.PartialRestore) (agentapi.PartialPlan, error)
+	Admit(context.Context, agentapi.PartialAdmission) (agentapi.PartialState, error)
+	Report(context.Context, agentapi.PartialProgress) (agentapi.VolumeSpace, error)
+	ServeTunnel(http.ResponseWriter, *http.Request)
+	EndSessions(context.Context, agentapi.EndSessionsRequest) error
+}
+
 // UpgradeCheck gives the pod that checks a major upgrade what it needs from the primary.
 type UpgradeCheck interface {
 	Inventory(context.Context) (agentapi.Inventory, error)
@@ -71,6 +80,7 @@ type Server struct {
 	Member         Member
 	Backups        Backups
 	Tenants        Tenants
+	Partial        PartialRestores
 	Clones         Clones
 	Branches       Branches
 	UpgradeCheck   UpgradeCheck
@@ -138,6 +148,11 @@ func (s *Server) Handler() http.Handler {
 	api.Handle("POST "+agentapi.PathDropTenant, command(s.Tenants.Drop))
 	api.Handle("POST "+agentapi.PathTenantSize, call(s.Tenants.Size))
 	api.Handle("POST "+agentapi.PathSuspendTenant, command(s.Tenants.Suspend))
+	api.Handle("POST "+agentapi.PathPlanPartial, call(s.Partial.Plan))
+	api.Handle("POST "+agentapi.PathAdmitPartial, call(s.Partial.Admit))
+	api.Handle("POST "+agentapi.PathPartialProgress, call(s.Partial.Report))
+	api.HandleFunc("GET "+agentapi.PathPartialTunnel, s.Partial.ServeTunnel)
+	api.Handle("POST "+agentapi.PathEndSessions, command(s.Partial.EndSessions))
 	api.Handle("GET "+agentapi.PathInventory, query(s.UpgradeCheck.Inventory))
 	api.HandleFunc("GET "+agentapi.PathSchema, s.sendSchema)
 	api.Handle("GET "+agentapi.PathUpgradeDelta, s.UpgradeDelta)

@@ -4,7 +4,6 @@ package relay
 
 import (
 	"context"
-	"io"
 	"net"
 	"net/http"
 	"sync/atomic"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/internal/agent/config"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/snapshot"
+	"github.com/howdah-operator/howdah/pkg/internal/agent/syncutil"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
@@ -73,7 +73,7 @@ func (r *Relay) forward(local net.Conn) {
 		_ = local.Close() // PostgreSQL logs that, and reconnects
 		return
 	}
-	splice(local, leader)
+	syncutil.Splice(local, leader)
 }
 
 // ServeHTTP connects an authenticated member to this one's PostgreSQL.
@@ -98,15 +98,5 @@ func (r *Relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	defer context.AfterFunc(request.Context(), func() { _ = member.Close() })()
-	splice(member, local)
-}
-
-// splice copies in both directions until either side closes.
-func splice(a, b io.ReadWriteCloser) {
-	copyAndClose := func(to, from io.ReadWriteCloser) {
-		_, _ = io.Copy(to, from) // both ends see the connection close
-		_, _ = to.Close(), from.Close()
-	}
-	go copyAndClose(a, b)
-	copyAndClose(b, a)
+	syncutil.Splice(member, local)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 )
 
-// maxTaskSeconds is how long a restore drill or an upgrade check may run.
+// maxTaskSeconds is how long a restore, a restore drill or an upgrade check may run.
 const maxTaskSeconds = 24 * 60 * 60
 
 // DrillPod builds the pod that restores an archive onto scratch volumes. It has the repository's credentials, but
@@ -37,10 +37,10 @@ func DrillPod(cluster *v1alpha1.PGCluster, member *corev1.PodSpec, volumes []Vol
 	return pod
 }
 
-// taskPod turns a member's pod into one that runs a command once, without sidecars and with only one of Howdah's
+// taskPod turns a member's pod into one that runs a command once, without sidecars and with only some of Howdah's
 // Secrets. The caller adds what replaces the member's persistent volumes.
 func taskPod(cluster *v1alpha1.PGCluster, member *corev1.PodSpec, component string, command []string,
-	secret *corev1.SecretProjection,
+	secrets ...*corev1.SecretProjection,
 ) *corev1.Pod {
 	user := &cluster.Spec.Pod
 	pod := &corev1.Pod{Spec: *member.DeepCopy(), ObjectMeta: metav1.ObjectMeta{
@@ -67,7 +67,10 @@ func taskPod(cluster *v1alpha1.PGCluster, member *corev1.PodSpec, component stri
 	config := &corev1.ConfigMapProjection{LocalObjectReference: corev1.LocalObjectReference{Name: naming.Config(cluster.Name)}}
 	for _, volume := range spec.Volumes {
 		if volume.Name == "inputs" && volume.Projected != nil {
-			volume.Projected.Sources = []corev1.VolumeProjection{{ConfigMap: config}, {Secret: secret}}
+			volume.Projected.Sources = []corev1.VolumeProjection{{ConfigMap: config}}
+			for _, secret := range secrets {
+				volume.Projected.Sources = append(volume.Projected.Sources, corev1.VolumeProjection{Secret: secret})
+			}
 		}
 	}
 	return pod

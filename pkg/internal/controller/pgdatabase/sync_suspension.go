@@ -17,7 +17,7 @@ import (
 func (c *Controller) withdrawnFrom(database *v1alpha1.PGDatabase) *v1alpha1.PGCluster {
 	key := clusterKey(database)
 	cluster, err := c.caches.Clusters.PGClusters(key.Namespace).Get(key.Name)
-	if err != nil || cluster.DeletionTimestamp != nil || database.Status.ClusterUID == "" || c.admittingCluster(database) != nil {
+	if err != nil || cluster.DeletionTimestamp != nil || database.Status.ClusterUID == "" || c.AdmittingCluster(database) != nil {
 		return nil
 	}
 	_, known, _ := c.namespaces.GetStore().GetByKey(database.Namespace) // a cache cannot fail

@@ -50,7 +50,7 @@ func clusterStateOf(cluster *v1alpha1.PGCluster) clusterState {
 func (c *Controller) observe(database *v1alpha1.PGDatabase) *tenant {
 	t := &tenant{
 		database: database, names: naming.TenantOf(database.Namespace, database.Name),
-		cluster: c.admittingCluster(database), now: c.clock.Now(),
+		cluster: c.AdmittingCluster(database), now: c.clock.Now(),
 	}
 	if t.cluster != nil {
 		t.clusterState = clusterStateOf(t.cluster)
@@ -59,9 +59,9 @@ func (c *Controller) observe(database *v1alpha1.PGDatabase) *tenant {
 	return t
 }
 
-// admittingCluster returns a tenant's cluster, or nil if that does not exist or does not admit the tenant. The two
+// AdmittingCluster returns a tenant's cluster, or nil if that does not exist or does not admit the tenant. The two
 // cases look alike on purpose, so that a tenant cannot find out which clusters other namespaces have.
-func (c *Controller) admittingCluster(database *v1alpha1.PGDatabase) *v1alpha1.PGCluster {
+func (c *Controller) AdmittingCluster(database *v1alpha1.PGDatabase) *v1alpha1.PGCluster {
 	key := clusterKey(database)
 	cluster, err := c.caches.Clusters.PGClusters(key.Namespace).Get(key.Name)
 	if err != nil || cluster.DeletionTimestamp != nil {

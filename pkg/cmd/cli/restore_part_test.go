@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
+	howdahfake "github.com/howdah-operator/howdah/pkg/client/clientset/versioned/fake"
+	"github.com/howdah-operator/howdah/pkg/internal/health"
+)
+
+func TestRestorePrintsAPGRestore(t *testing.T) {
+	// A dry run of a resource whose kind is known makes no request, so nothing needs to listen.
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	must(0, os.WriteFile(kubeconfig, []byte(`{apiVersion: v1, kind: Config, current-context: c,
+clusters: [{name: c, cluster: {server: "https://kubernetes.invalid"}}], contexts: [{name: c, context: {cluster: c, namespace: ns}}]}`), 0o600))
+	run := func(line string) outcome {
+		return offline("", append(strings.Fields("restore --dry-run "+line), "--kubeconfig", kubeconfig)...)
+	}
+	shop, checkout := &v1alpha1.LocalReference{Name: "shop"}, &v1alpha1.LocalReference{Name: "checkout"}
+	for line, want := range map[string]v1alpha1.PGRestoreSpec{
+		"shop --database orders --table invoices --time 2026-12-24T17:30:00Z --as before": {
+			ClusterRef: shop, Database: "orders", Table: "invoices", CopyName: "before", Target: v1alpha1.RestoreTarget{Time: "2026-12-24T17:30:00Z"},
+		},
+		"shop --database orders --dump latest":              {ClusterRef: shop, Database: "orders", Dump: v1alpha1.LatestDump},
+		"pgdatabase/checkout --from old --replace --name r": {DatabaseRef: checkout, FromCopy: "old", Replace: true},
+	} {
+		var got v1alpha1.PGRestore
+		o := run(line)
+		must(0, yaml.UnmarshalStrict([]byte(o.stdout), &got))
+		if diff := cmp.Diff(want, got.Spec); diff != "" || got.Namespace != "ns" {
+			t.Errorf("%s: %s (-want +got):\n%s", line, o.stderr, diff)
+		}
+	}
+	for line, want := range map[string]string{
+		"pgcluster/shop --table invoices":           "--database is needed",
+		"pgdatabase/checkout --database other":      "a tenant has one database",
+		"shop --database orders --from old":         "--from needs --replace",
+		"shop --database orders --table a.b.c":      "--table must be one table",
+		"shop --database orders --archive 7-a":      "for a whole cluster",
+		"shop --database orders --dump x --lsn 0/1": "none of the others can",
+		"pod/shop": "pgcluster/NAME or pgdatabase/NAME",
+	} {
+		if o := run(line); !strings.Contains(o.stderr, want) || o.stdout != "" {
+			t.Errorf("%s: got %q, want %q", line, o.stderr, want)
+		}
+	}
+}
+
+func TestRestoreSaysHowToUndoAReplacement(t *testing.T) {
+	restores := howdahfake.NewSimpleClientset(&v1alpha1.PGRestore{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "r"},
+		Spec:       v1alpha1.PGRestoreSpec{DatabaseRef: &v1alpha1.LocalReference{Name: "checkout"}, Table: `"Carts"`, Replace: true},
+		Status: v1alpha1.PGRestoreStatus{
+			Phase: v1alpha1.RestoreCompleted, CopyName: "Carts_old", Warnings: []string{"Views are gone"},
+			Conditions: []metav1.Condition{health.Condition(v1alpha1.ConditionAvailable, true, "", "It is replaced")},
+		},
+	}).HowdahV1alpha1().PGRestores("ns")
+	var out bytes.Buffer
+	must(0, followRestore(t.Context(), &out, restores, "r"))
+	const want = `It is replaced.
+Warning: Views are gone.
+To undo this: howdah restore pgdatabase/checkout --table '"Carts"' -n ns --from Carts_old --replace
+`
+	if diff := cmp.Diff(want, out.String()); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}

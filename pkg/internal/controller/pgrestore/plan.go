@@ -1,0 +1,283 @@
+package pgrestore
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
+	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/pkg/internal/cluster/resources"
+	"github.com/howdah-operator/howdah/pkg/internal/health"
+	"github.com/howdah-operator/howdah/pkg/internal/naming"
+)
+
+const (
+	maxAttempts = 3
+	// maxTenantRestores is how many of its tenants' restores a cluster runs at once. Its owner's never wait for those of
+	// other databases.
+	maxTenantRestores = 2
+	// percentStep bounds the writes of status for one restore.
+	percentStep = 5
+)
+
+// plan is what one sync does.
+type plan struct {
+	updates []update
+	remove  []*corev1.Pod
+	questions
+}
+
+type update struct {
+	restore *v1alpha1.PGRestore
+	status  v1alpha1.PGRestoreStatus
+	// pod is created by the sync after the one that has counted its attempt.
+	pod *corev1.Pod
+	// withheld is a cause that a tenant's status leaves out, for the cluster's owner.
+	withheld string
+}
+
+// planner makes a plan, one restore after another.
+type planner struct {
+	*state
+	plan
+	// busy has, by database, the restore whose turn it is.
+	busy    map[string]*v1alpha1.PGRestore
+	tenants int
+	// claimed are the names of the pods that a restore still needs.
+	claimed []string
+}
+
+func (s *state) makePlan() plan {
+	p := &planner{state: s, busy: map[string]*v1alpha1.PGRestore{}, plan: plan{questions: questions{
+		plans: map[string]agentapi.PartialRestore{}, ended: map[types.UID]endedPod{},
+	}}}
+	// A restore that has begun keeps its turn.
+	restores := slices.Clone(s.restores)
+	slices.SortStableFunc(restores, func(a, b *v1alpha1.PGRestore) int {
+		return cmp.Compare(min(b.Status.Attempts, 1), min(a.Status.Attempts, 1))
+	})
+	for _, restore := range restores {
+		p.updates = append(p.updates, p.advance(restore))
+	}
+	// A pod is the only sign that there may be something to drop, so it goes last.
+	for _, name := range slices.Sorted(maps.Keys(s.pods)) {
+		pod := s.pods[name]
+		_, closed := s.answers.closed[pod.UID]
+		switch {
+		case slices.Contains(p.claimed, name):
+		case !closed && !s.blocker.Exists():
+			p.ended[pod.UID] = endedPod{}
+		case pod.DeletionTimestamp == nil && (closed || s.cluster == nil || s.cluster.Spec.Hibernated):
+			p.remove = append(p.remove, pod)
+		}
+	}
+	return p.plan
+}
+
+func (p *planner) advance(restore *v1alpha1.PGRestore) update {
+	u := update{restore: restore, status: restore.Status}
+	running := restore.Status.Phase == v1alpha1.RestoreRunning
+	if running && p.cluster != nil {
+		p.claimed = append(p.claimed, naming.RestorePod(p.cluster.Name, string(restore.UID), restore.Status.Attempts))
+	}
+	if p.blocker.Exists() {
+		if running {
+			// Only a primary can tell whether the attempt has taken effect.
+			return p.waiting(u, p.blocker.WithoutDeadline())
+		}
+		return p.waiting(u, p.blocker)
+	}
+	request, err := requestOf(restore, p.cluster)
+	if err != nil {
+		return p.failed(u, v1alpha1.ReasonInvalidSpec, err.Error())
+	}
+	if ahead := p.busy[request.Database]; ahead != nil && !running {
+		return p.waiting(u, health.Waiting(v1alpha1.ReasonRestoreQueued,
+			"A database has one restore at a time, and PGRestore %s/%s comes first", ahead.Namespace, ahead.Name).WithoutDeadline())
+	}
+	if request.Tenant != "" {
+		if p.tenants >= maxTenantRestores && !running {
+			return p.waiting(u, health.Waiting(v1alpha1.ReasonRestoreQueued,
+				"A cluster runs %d of its tenants' restores at a time, and others come first", maxTenantRestores).WithoutDeadline())
+		}
+		p.tenants++
+	}
+	p.busy[request.Database] = restore
+	if running {
+		return p.follow(u, request)
+	}
+	return p.start(u, request)
+}
+
+// start begins an attempt, once the primary has checked the request.
+func (p *planner) start(u update, request agentapi.PartialRestore) update {
+	if request.FromCopy == "" && p.cluster.Spec.Backup == nil {
+		return p.failed(u, v1alpha1.ReasonRestoreRefused, fmt.Sprintf("PGCluster %s has no spec.backup, so there is nothing to restore from", p.cluster.Name))
+	}
+	name := naming.RestorePod(p.cluster.Name, string(u.restore.UID), u.status.Attempts+1)
+	p.plans[name] = request
+	outcome, answered := p.answers.plans[name]
+	switch plan := outcome.Value; {
+	case !answered && u.status.Phase != "":
+		return u
+	case !answered:
+		return p.waiting(u, health.Waiting(v1alpha1.ReasonRestoring, "The primary is checking the request"))
+	case outcome.Err != nil:
+		return p.waiting(p.callFailure(u, outcome.Err))
+	case plan.Done && u.status.Attempts == 0:
+		u.status.Warnings = []string{"A PGRestore with this name and spec has been carried out before, so nothing was done. " +
+			"To restore again, choose another name"}
+		return p.completed(u, subjectOf(request)+" was restored before")
+	case plan.Done:
+		u.status.CopyName = request.CopyName
+		return p.completed(u, describeResult(request, request.CopyName))
+	case plan.Failure != nil:
+		return p.refused(u, plan.Failure)
+	}
+	u.status.Attempts++
+	u.status.Phase, u.status.StartTime = v1alpha1.RestoreRunning, cmp.Or(u.status.StartTime, ptr.To(metav1.NewTime(p.now).Rfc3339Copy()))
+	if bytes := outcome.Value.ScratchBytes; bytes > 0 {
+		// The size is an estimate, and may be why the last attempt failed.
+		u.status.ScratchSize = resource.NewQuantity(bytes<<(u.status.Attempts-1), resource.BinarySI)
+	}
+	return p.waiting(u, startingPod(name, p.cluster, ""))
+}
+
+// follow watches the attempt that runs. A pod that has been deleted is made again: a new one has a new ticket.
+func (p *planner) follow(u update, request agentapi.PartialRestore) update {
+	pod := p.pods[naming.RestorePod(p.cluster.Name, string(u.restore.UID), u.status.Attempts)]
+	if pod == nil {
+		u.status.Step, u.status.PercentDone = "", 0
+		u.pod = resources.RestorePod(p.cluster, p.template, p.primary, u.restore, request)
+		return p.waiting(u, startingPod(u.pod.Name, p.cluster, ""))
+	}
+	result := p.resultOf(pod)
+	if result == nil {
+		p.admitted = append(p.admitted, string(pod.UID))
+		return p.showProgress(u, request, pod)
+	}
+	if result.Failure != nil {
+		result.CopyName = request.CopyName // it may have taken effect all the same
+	}
+	closed, isClosed := p.answers.closed[pod.UID]
+	if !isClosed {
+		ended := endedPod{request: &request}
+		if request.Replace && request.Table == "" {
+			ended.replaced = result.CopyName
+		}
+		p.ended[pod.UID] = ended
+		if p.answers.err == nil {
+			return u
+		}
+		u, problem := p.callFailure(u, p.answers.err)
+		return p.waiting(u, problem.WithoutDeadline())
+	}
+
+	if closed.leftover != "" {
+		u.status.Warnings = append(slices.Clip(u.status.Warnings), fmt.Sprintf("The role %s, and its database or schema, could not be "+
+			"dropped. The next restore tries again. The primary's log has the cause", naming.RestoreStaging(string(pod.UID))))
+	}
+	if closed.done {
+		return p.succeeded(u, request, *result, closed)
+	}
+	failure := cmp.Or(result.Failure, interrupted("its result was lost in a failover"))
+	if failure.Kind != agentapi.PartialInterrupted {
+		return p.refused(u, failure)
+	}
+	u, cause := withhold(u, failure.Message)
+	if u.status.Attempts >= maxAttempts {
+		return p.failed(u, v1alpha1.ReasonRestoreFailed, fmt.Sprintf("All %d attempts failed, and nothing was changed. The last: %s", maxAttempts, cause))
+	}
+	u.status.Phase, u.status.Step, u.status.PercentDone = v1alpha1.RestorePending, "", 0
+	return p.waiting(u, health.Waiting(v1alpha1.ReasonRestoreRetrying, "Attempt %d failed, and another will follow: %s", u.status.Attempts, cause))
+}
+
+func startingPod(name string, cluster *v1alpha1.PGCluster, cause string) health.Problem {
+	message := strings.TrimSuffix(fmt.Sprintf("Pod %s is starting in namespace %s: %s", name, cluster.Namespace, cause), ": ")
+	return health.Waiting(v1alpha1.ReasonRestoring, "%s", message).WithoutDeadline()
+}
+
+func (p *planner) showProgress(u update, request agentapi.PartialRestore, pod *corev1.Pod) update {
+	if mainContainer(pod).Running == nil {
+		if request.Tenant != "" { // a tenant is not told of nodes and images
+			return p.waiting(u, startingPod(pod.Name, p.cluster, ""))
+		}
+		return p.waiting(u, startingPod(pod.Name, p.cluster, whyNotRunning(pod)))
+	}
+	if progress := p.answers.progress[string(pod.UID)]; progress.Step != "" {
+		u.status.Step, u.status.PercentDone = string(progress.Step), progress.Percent/percentStep*percentStep
+	}
+	if p.answers.err != nil {
+		u, problem := p.callFailure(u, p.answers.err)
+		return p.waiting(u, problem.WithoutDeadline())
+	}
+	return p.waiting(u, health.Waiting(v1alpha1.ReasonRestoring, "%s is being restored", subjectOf(request)).WithoutDeadline())
+}
+
+func (p *planner) succeeded(u update, request agentapi.PartialRestore, result agentapi.PartialResult, closed closedPod) update {
+	u.status.CopyName, u.status.Source, u.status.ScratchBytes = result.CopyName, result.Source, result.ScratchBytes
+	if !result.LastCommit.IsZero() {
+		u.status.LastCommitTime = ptr.To(metav1.NewTime(result.LastCommit).Rfc3339Copy())
+	}
+	u.status.Warnings = slices.Concat(u.status.Warnings, result.Warnings)
+	if result.Failure != nil {
+		u.status.Warnings = append(u.status.Warnings, "The restore's pod was lost after it had done its work, and any warnings with it")
+	}
+	if len(closed.stale) > 0 {
+		u.status.Warnings = append(u.status.Warnings, fmt.Sprintf("Sessions that were open on %s may still read the database that was "+
+			"replaced. Have those clients connect again", strings.Join(closed.stale, " and ")))
+	}
+	return p.completed(u, describeResult(request, result.CopyName))
+}
+
+func describeResult(request agentapi.PartialRestore, copyName string) string {
+	switch subject := subjectOf(request); {
+	case copyName == "" || copyName == cmp.Or(request.Table, request.Database):
+		return subject + " is restored"
+	case request.Replace:
+		return fmt.Sprintf("%s is replaced. What had that name is kept as %s", subject, copyName)
+	default:
+		return fmt.Sprintf("%s is restored as %s", subject, copyName)
+	}
+}
+
+func (p *planner) refused(u update, failure *agentapi.PartialFailure) update {
+	reason := v1alpha1.ReasonRestoreRefused
+	if failure.Kind == agentapi.PartialNoSpace {
+		reason = v1alpha1.ReasonInsufficientSpace
+	}
+	return p.failed(u, reason, "Nothing was restored: "+health.Clip(failure.Message, 1024))
+}
+
+func (p *planner) callFailure(u update, err error) (update, health.Problem) {
+	const reason = v1alpha1.ReasonAgentUnreachable
+	if isTooOld(err) {
+		return u, health.Waiting(reason, "The primary's agent is too old for this. The cluster's owner must run: howdah restart %s", p.cluster.Name)
+	}
+	if refused, ok := errors.AsType[*agentapi.RefusedError](err); ok {
+		u, cause := withhold(u, refused.Message)
+		return u, health.Waiting(reason, "The primary cannot go on: %s", cause)
+	}
+	return u, health.Waiting(reason, "The operator gets no answer from the agent of %s on port %d. Check the namespace's network policies",
+		p.primary.Name, naming.PortAgent)
+}
+
+// withhold keeps from a tenant a cause that may be about the repository, or about another tenant.
+func withhold(u update, cause string) (update, string) {
+	cause = health.Clip(cause, 1024)
+	if u.restore.Spec.DatabaseRef == nil {
+		return u, cause
+	}
+	u.withheld = cause
+	return u, "the cluster's owner finds the cause in the events of the PGCluster"
+}

@@ -1,0 +1,213 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Extract is a database or table that has been dumped from a scratch server, and what it takes to load it.
+type Extract struct {
+	// Bytes is what it took on the scratch server, with its indexes.
+	Bytes    int64
+	Warnings []string
+
+	// archive is pg_dump's file or directory.
+	archive    string
+	database   *databaseProperties
+	extensions []extractedExtension
+	// table is nil for a whole database.
+	table *extractedTable
+}
+
+type extractedExtension struct {
+	Name, Version, Schema string
+	// Guarded is set if a superuser owns it, and GuardedSchema if one owns its schema.
+	Guarded, GuardedSchema bool
+	Trusted                bool
+}
+
+// DatabaseOID is zero if the server has no database of that name. It enters none but Howdah's own.
+func (in Instance) DatabaseOID(ctx context.Context, name string) (oid uint32, err error) {
+	s, err := in.Connect(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer s.Close()
+	err = s.conn.QueryRow(ctx, `SELECT coalesce((SELECT oid FROM pg_database WHERE datname = $1 AND datconnlimit <> -2), 0)`, name).Scan(&oid)
+	return oid, err
+}
+
+// ErrUnreadable is a restored database that takes no session.
+var ErrUnreadable = errors.New("the restored database cannot be entered")
+
+// Extract dumps the database or table into a new directory. It changes the scratch server as it needs to. None of its
+// statements evaluates an expression of the database's.
+func (p Partial) Extract(ctx context.Context, scratch Instance, d Destination, dir string) (*Extract, error) {
+	e := &Extract{archive: dir}
+	if err := scratch.RepairLogins(ctx); err != nil {
+		return nil, err
+	}
+	err := p.session(ctx, scratch, adminDatabase, asSuperuser, func(s *Session) (err error) {
+		if e.database, err = s.readProperties(ctx, p.Database); err != nil {
+			return err
+		}
+		if err := p.checkSource(e.database, d); err != nil || e.database.Admits {
+			return err
+		}
+		return s.execFormat(ctx, `ALTER DATABASE %I ALLOW_CONNECTIONS true`, p.Database)
+	})
+	if err != nil {
+		return nil, err
+	}
+	entered := false
+	err = p.session(ctx, scratch, p.Database, asSuperuser, func(s *Session) error {
+		entered = true
+		return p.prepareSource(ctx, s, d, e)
+	})
+	if err != nil && !entered {
+		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
+	} else if err != nil {
+		return nil, err
+	}
+	args := slices.Concat(scratch.clientArguments(), []string{
+		"--dbname", Settings{"dbname": p.Database}.conninfo(), "--format=directory", "--file", dir, "--jobs", strconv.Itoa(p.Jobs),
+		"--compress=1", "--no-sync", "--no-subscriptions", "--quote-all-identifiers",
+	})
+	if p.Table != "" {
+		args = append(args, "--schema="+p.Staging, "--no-publications")
+	}
+	_, err = scratch.client().run(ctx, 0, "pg_dump", args...)
+	return e, err
+}
+
+// checkSource keeps one tenant's data from reaching another. A name alone does not show whose a database was.
+func (p Partial) checkSource(source *databaseProperties, d Destination) error {
+	switch {
+	case source == nil, p.Tenant != "" && source.tenant != p.Tenant:
+		return refusePartial("database %s did not exist at the target. If it was dropped, a time before that can still replay "+
+			"the removal of its files: use --before, with the ID from howdah history", p.Database)
+	case d.database != nil && d.database.tenant != source.tenant:
+		return refusePartial("at the target, database %s belonged to %s, and now it belongs to %s", p.Database, source.Owner, d.database.Owner)
+	case source.tenant != "" && d.roles[source.Owner].Tenant != source.tenant:
+		return refusePartial("database %s was that of PGDatabase %s, whose roles are gone. Create that PGDatabase again first",
+			p.Database, source.tenant)
+	case p.Table == "":
+		return p.checkTenantsCopy(source, d.roles)
+	}
+	return nil
+}
+
+func (p Partial) prepareSource(ctx context.Context, s *Session, d Destination, e *Extract) error {
+	// The first disables event triggers. A prepared transaction had not committed at the target, and holds locks.
+	if err := s.exec(ctx, `SET session_replication_role = replica`); err != nil {
+		return err
+	}
+	err := s.execGenerated(ctx, `SELECT format('ROLLBACK PREPARED %L', gid) FROM pg_prepared_xacts WHERE database = current_database()`)
+	if err != nil {
+		return err
+	}
+	// scope is the schema that is dumped, or empty for all.
+	scope := ""
+	if p.Table != "" {
+		scope = p.Staging
+		if err := p.isolateTable(ctx, s, e); err != nil {
+			return refusalOr(err, "preparing the table")
+		}
+	}
+	if err := p.removeRoles(ctx, s, d, e, scope); err != nil {
+		return err
+	}
+	var unlogged, subscriptions []string
+	err = s.conn.QueryRow(ctx, `WITH tables AS (SELECT * FROM pg_class
+				WHERE relkind IN ('r', 'm') AND ($1 = '' OR relnamespace = to_regnamespace($1)))
+			SELECT CASE $1 WHEN '' THEN pg_database_size(current_database())
+					ELSE (SELECT coalesce(sum(pg_total_relation_size(oid)), 0)::int8 FROM tables) END,
+				ARRAY(SELECT relname::text FROM tables WHERE relpersistence = 'u' ORDER BY 1),
+				ARRAY(SELECT subname::text FROM pg_subscription WHERE $1 = '' AND subdbid = $2 ORDER BY 1)`,
+		scope, e.database.oid).Scan(&e.Bytes, &unlogged, &subscriptions)
+	if err != nil {
+		return err
+	}
+	if p.Dump == "" {
+		e.warnOf(unlogged, "Unlogged tables are empty, since no backup holds their rows")
+	}
+	e.warnOf(subscriptions, "Subscriptions are left out, since they would take the original's changes")
+	if e.table != nil {
+		e.table.grants, err = s.relationGrants(ctx, p.Staging)
+		return err
+	}
+	e.extensions, err = collect[extractedExtension](ctx, s, `SELECT extname::text, coalesce(version, ''), nspname::text, owner.rolsuper,
+			schema_owner.rolsuper AND n.oid >= 16384
+				AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_namespace'::regclass AND objid = n.oid AND deptype = 'e'),
+			coalesce(trusted, false)
+		FROM pg_extension x JOIN pg_namespace n ON n.oid = extnamespace JOIN pg_roles owner ON owner.oid = extowner
+			JOIN pg_roles schema_owner ON schema_owner.oid = nspowner
+			LEFT JOIN pg_available_extension_versions() ON name = extname AND version = extversion
+		WHERE x.oid >= 16384 ORDER BY x.oid`)
+	for _, extension := range e.extensions {
+		if extension.Version == "" {
+			e.warnOf([]string{extension.Name}, "The image lacks the version that this extension had, so it has the default version")
+		}
+	}
+	return err
+}
+
+func (e *Extract) warnOf(names []string, warning string) {
+	if len(names) > 0 {
+		e.Warnings = append(e.Warnings, warning+": "+NameSome(names))
+	}
+}
+
+// removeRoles takes out of the scratch database the roles that the load could not name. Those that no longer exist lose
+// their privileges. What a tenant's logins own, which can only be large objects, goes to its owner role.
+func (p Partial) removeRoles(ctx context.Context, s *Session, d Destination, e *Extract, scope string) error {
+	type usedRole struct {
+		Name, Tenant  string
+		InScope, Owns bool
+	}
+	used, err := collect[usedRole](ctx, s, `SELECT rolname::text, `+tenantOfRole+`, bool_or(in_scope), bool_or(in_scope AND deptype = 'o')
+		FROM pg_shdepend JOIN pg_roles r ON r.oid = refobjid, LATERAL (SELECT $2 = '' OR classid = 'pg_class'::regclass
+			AND objid IN (SELECT oid FROM pg_class WHERE relnamespace = to_regnamespace($2))) AS scope (in_scope)
+		WHERE refclassid = 'pg_authid'::regclass AND dbid = $1 GROUP BY r.oid, rolname ORDER BY 1`, e.database.oid, scope)
+	if err != nil {
+		return err
+	}
+	var owners, grantees []string
+	if scope == "" && d.database == nil && d.roles[e.database.Owner].Name == "" {
+		owners = append(owners, e.database.Owner)
+	}
+	return pgx.BeginFunc(ctx, s.conn, func(pgx.Tx) error {
+		for _, role := range used {
+			gone := d.roles[role.Name].Name == ""
+			isLogin := role.Tenant != "" && role.Tenant == e.database.tenant && role.Name != e.database.Owner
+			format, heir := `REASSIGN OWNED BY %1$I TO %2$I`, Superuser
+			switch {
+			case isLogin:
+				heir = e.database.Owner
+			case !gone:
+				continue
+			case role.Owns:
+				owners = append(owners, role.Name)
+			case role.InScope:
+				grantees = append(grantees, role.Name)
+			}
+			if gone {
+				format += `; DROP OWNED BY %1$I`
+			}
+			if err := s.execFormat(ctx, format, role.Name, heir); err != nil {
+				return err
+			}
+		}
+		if slices.Sort(owners); len(owners) > 0 {
+			return refusePartial("roles that owned parts of it no longer exist: %s. Create them first. They need no LOGIN",
+				NameSome(slices.Compact(owners)))
+		}
+		e.warnOf(grantees, "Privileges are left out for roles that no longer exist")
+		return nil
+	})
+}

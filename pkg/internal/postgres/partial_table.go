@@ -1,0 +1,248 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// extractedTable is what a table loses when it is taken out of its database.
+type extractedTable struct {
+	// schemas has the schema of each namedPart, by its key.
+	schemas     map[string]string
+	owner       string
+	foreignKeys []foreignKey
+	views       []dependentView
+	grants      []relationGrant
+}
+
+func (p Partial) tableLabel() string { return p.Schema + "." + p.Table }
+
+// takesOriginalName reports whether the table is to be used in the original's place.
+func (p Partial) takesOriginalName() bool { return p.Replace || p.CopyName == p.Table }
+
+// isolateTable moves the table into the staging schema of the scratch database, so that it can be loaded beside the
+// original. It cuts the foreign keys, which would lock other tables during the load, and then cascade into the copy.
+func (p Partial) isolateTable(ctx context.Context, s *Session, e *Extract) error {
+	oid, isTable, err := s.findTable(ctx, p.Schema, p.Table)
+	switch {
+	case err != nil:
+		return err
+	case oid == 0:
+		return refusePartial("table %s did not exist at the target. Check its schema and its capitals, or choose an earlier target", p.tableLabel())
+	case !isTable:
+		return refusePartial("%s is not a table, or belongs to PostgreSQL or an extension. Restore the whole database", p.tableLabel())
+	}
+	t := &extractedTable{schemas: map[string]string{}}
+	var parents []string
+	var foreign bool
+	err = s.conn.QueryRow(ctx, withParts+`SELECT pg_get_userbyid(relowner)::text,
+			ARRAY(SELECT inhparent::regclass::text FROM pg_inherits WHERE inhrelid = $1),
+			EXISTS (SELECT FROM pg_class WHERE oid IN (TABLE tables) AND pg_get_userbyid(relowner) <> $2)
+		FROM pg_class WHERE oid = $1`, oid, e.database.Owner).Scan(&t.owner, &parents, &foreign)
+	if err != nil {
+		return err
+	}
+	if foreign && e.database.tenant != "" {
+		return refusePartial("table %s was not the tenant's", p.tableLabel())
+	}
+	e.warnOf(parents, "The restored table is no longer a partition or a child of")
+	// Keys that lead to an ancestor go first, since detaching would check them.
+	err = s.execGenerated(ctx, `SELECT statement FROM (
+			SELECT 1, format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) FROM pg_constraint
+			WHERE contype = 'f' AND conparentid = 0 AND confrelid <> $1::oid AND confrelid IN (SELECT pg_partition_ancestors($1::oid::regclass))
+			UNION ALL
+			SELECT 2, format(CASE WHEN relispartition THEN 'ALTER TABLE %s DETACH PARTITION %s' ELSE 'ALTER TABLE %2$s NO INHERIT %1$s' END,
+				inhparent::regclass, inhrelid::regclass) FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid WHERE inhrelid = $1::oid
+		) AS steps (n, statement) ORDER BY n`, oid)
+	if err != nil {
+		return err
+	}
+	if t.views, err = s.viewsOf(ctx, oid); err != nil {
+		return err
+	}
+	if t.foreignKeys, err = s.foreignKeysOf(ctx, oid); err != nil {
+		return err
+	}
+	if err := s.dropForeignKeys(ctx, t.foreignKeys); err != nil {
+		return err
+	}
+	parts, err := s.partsOf(ctx, oid)
+	if err != nil {
+		return err
+	}
+	if err := s.execFormat(ctx, `CREATE SCHEMA %I`, p.Staging); err != nil {
+		return err
+	}
+	for _, part := range parts {
+		t.schemas[part.key()] = part.Schema
+		if !part.movesItself() {
+			continue
+		}
+		if err := s.execFormat(ctx, `ALTER %s %I.%I SET SCHEMA %I`, part.Kind, part.Schema, part.Name, p.Staging); err != nil {
+			return err
+		}
+	}
+	e.table = t
+	return nil
+}
+
+// checkTableNames runs in the live database.
+func (p Partial) checkTableNames(ctx context.Context, s *Session) error {
+	taken, _, errCopy := s.findTable(ctx, p.Schema, p.CopyName)
+	original, isTable, err := s.findTable(ctx, p.Schema, p.Table)
+	if err = errors.Join(errCopy, err); err != nil {
+		return err
+	}
+	var forAll, publications []string
+	var inherits bool
+	err = s.conn.QueryRow(ctx, withParts+`SELECT ARRAY(SELECT pubname::text FROM pg_publication WHERE puballtables),
+			ARRAY(SELECT DISTINCT pubname::text FROM pg_publication_tables
+				WHERE format('%I.%I', schemaname, tablename) IN (SELECT oid::regclass::text FROM tables)),
+			EXISTS (SELECT FROM pg_inherits WHERE (inhrelid IN (TABLE tables)) <> (inhparent IN (TABLE tables)))`,
+		original).Scan(&forAll, &publications, &inherits)
+	switch {
+	case err != nil:
+		return err
+	case taken != 0 && p.CopyName == p.Table:
+		return refusePartial("table %s exists. Choose another name, or replace it", p.tableLabel())
+	case taken != 0:
+		return refusePartial("%s.%s exists. Choose another name", p.Schema, p.CopyName)
+	case len(forAll) > 0:
+		return refusePartial("publication %s is for all tables, and its subscribers would fail on the rows of a table that they lack. "+
+			"Restore the database beside the original instead", NameSome(forAll))
+	case !p.Replace || original == 0:
+	case !isTable:
+		return refusePartial("%s is not a table now, and cannot be replaced", p.tableLabel())
+	case inherits:
+		return refusePartial("%s is a partition, or takes part in inheritance. Restore it beside the original", p.tableLabel())
+	case len(publications) > 0:
+		return refusePartial("%s is in publication %s, whose subscribers would not get the restored rows. Restore it beside the original, "+
+			"and copy the rows that you need", p.tableLabel(), NameSome(publications))
+	}
+	if p.FromCopy == "" {
+		return nil
+	}
+	from, isTable, err := s.findTable(ctx, p.Schema, p.FromCopy)
+	if err == nil && (!isTable || from == original) {
+		return refusePartial("there is no copy %s.%s to swap in", p.Schema, p.FromCopy)
+	}
+	return err
+}
+
+// placeTable takes a nil extractedTable with FromCopy.
+func (p Partial) placeTable(ctx context.Context, d Destination, t *extractedTable) (placed Placed, _ error) {
+	err := p.session(ctx, p.Live, p.Database, p.loaderOf(d.database), func(s *Session) error {
+		return pgx.BeginFunc(ctx, s.conn, func(pgx.Tx) (err error) {
+			schema, name := p.Staging, p.Table
+			if t == nil {
+				schema, name, t = p.Schema, p.FromCopy, &extractedTable{}
+			}
+			incoming, isTable, err := s.findTable(ctx, schema, name)
+			if err != nil || !isTable {
+				return errors.Join(err, errors.New("finding table "+schema+"."+name))
+			}
+			for _, schema := range t.schemas {
+				err := s.execGenerated(ctx, `SELECT format('CREATE SCHEMA %I AUTHORIZATION %I', $1::text, $2::text)
+					WHERE NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1::name)`, schema, t.owner)
+				if err != nil {
+					return err
+				}
+			}
+			if p.takesOriginalName() {
+				placed, err = p.swapTables(ctx, s, incoming, name, t)
+			} else {
+				placed.CopyName, err = p.CopyName, s.moveTable(ctx, incoming, name, p.CopyName, t.schemas)
+			}
+			if err != nil {
+				return err
+			}
+			return s.addMark(ctx, p.Database, p.Mark)
+		})
+	})
+	return placed, refusalOr(err, "putting the table in place, which changed nothing")
+}
+
+// swapTables gives the incoming table the original's name. Views and foreign keys follow a table when it is renamed, so
+// they are made again.
+func (p Partial) swapTables(ctx context.Context, s *Session, incoming uint32, name string, t *extractedTable) (placed Placed, _ error) {
+	original, _, err := s.findTable(ctx, p.Schema, p.Table)
+	if err != nil {
+		return placed, err
+	}
+	if original == 0 {
+		if err := s.moveTable(ctx, incoming, name, p.Table, t.schemas); err != nil {
+			return placed, err
+		}
+		if placed.Warnings, err = s.missingViews(ctx, t.views); err != nil {
+			return placed, err
+		}
+		return placed, s.addForeignKeys(ctx, t.foreignKeys)
+	}
+
+	if err := s.execFormat(ctx, `LOCK TABLE %I.%I`, p.Schema, p.Table); err != nil {
+		return placed, err
+	}
+	views, err := s.viewsOf(ctx, original)
+	if err != nil {
+		return placed, err
+	}
+	keys, err := s.foreignKeysOf(ctx, original)
+	if err != nil {
+		return placed, err
+	}
+	if err := s.dropForeignKeys(ctx, keys); err != nil {
+		return placed, err
+	}
+	if p.FromCopy == "" {
+		// A restored table has the keys that it had. Other tables keep those that they have now.
+		keys = slices.Concat(slices.DeleteFunc(keys, func(key foreignKey) bool { return key.Outgoing }),
+			slices.DeleteFunc(slices.Clone(t.foreignKeys), func(key foreignKey) bool { return !key.Outgoing }))
+	}
+	if err := s.moveTable(ctx, original, p.Table, p.CopyName, nil); err != nil {
+		return placed, err
+	}
+	if err := s.moveTable(ctx, incoming, name, p.Table, t.schemas); err != nil {
+		return placed, err
+	}
+	for _, view := range views {
+		if err := s.exec(ctx, view.Replace); err != nil {
+			return placed, refusalOr(err, "view "+view.Name+" does not fit the restored table, so nothing was changed")
+		}
+	}
+	if dependents, err := s.dependentsOf(ctx, original); err != nil {
+		return placed, err
+	} else if len(dependents) > 0 {
+		return placed, refusePartial("%s would go on using the replaced table, so nothing was changed. Drop that first, "+
+			"or restore the table beside the original", NameSome(dependents))
+	}
+	if err := s.addForeignKeys(ctx, keys); err != nil {
+		return placed, err
+	}
+	return Placed{CopyName: p.CopyName}, s.exec(ctx, advanceSequences, incoming, original)
+}
+
+// advanceSequences keeps the table $1 from giving out a value again that the table $2 has given out since.
+const advanceSequences = `WITH owned AS MATERIALIZED (
+		SELECT refobjid, attname, seqrelid, seqmin, seqmax, sign(seqincrement) AS direction,
+			coalesce(pg_sequence_last_value(seqrelid), seqstart::numeric - seqincrement) AS used
+		FROM pg_sequence JOIN pg_depend ON classid = 'pg_class'::regclass AND objid = seqrelid AND deptype IN ('a', 'i')
+			JOIN pg_attribute ON refclassid = 'pg_class'::regclass AND attrelid = refobjid AND attnum = refobjsubid
+		WHERE refobjid IN ($1::oid, $2::oid))
+	SELECT setval(incoming.seqrelid, original.used::int8) FROM owned incoming JOIN owned original USING (attname, direction)
+	WHERE incoming.refobjid = $1::oid AND original.refobjid = $2::oid AND sign(original.used - incoming.used) = direction
+		AND original.used BETWEEN incoming.seqmin AND incoming.seqmax`
+
+func (s *Session) missingViews(ctx context.Context, views []dependentView) (warnings []string, _ error) {
+	var names []string
+	for _, view := range views {
+		names = append(names, view.Name)
+	}
+	missing, err := s.texts(ctx, `SELECT name FROM unnest($1::text[]) AS name WHERE to_regclass(name) IS NULL`, names)
+	if len(missing) > 0 {
+		warnings = []string{"Views that read the table are gone, and are not restored with it: " + NameSome(missing)}
+	}
+	return warnings, err
+}
