@@ -53,6 +53,7 @@ linters:
             - "**/pkg/internal/consensus/**"
             - "**/pkg/internal/postgres/**"
             - "**/pkg/internal/pgimport/**"
+            - "**/pkg/internal/pgpartial/**"
             - "**/pkg/internal/pgbackrest/**"
             - "**/pkg/internal/pgbouncer/**"
             - "**/pkg/internal/pki/**"

@@ -122,6 +122,8 @@ type PartialProgress struct {
 type VolumeSpace struct {
 	SizeBytes int64 `json:"sizeBytes"`
 	FreeBytes int64 `json:"freeBytes"`
+	// WAL is set if the primary has a volume for WAL.
+	WAL *VolumeSpace `json:"wal,omitempty"`
 }
 
 // PartialResult is what `howdah restore-part` leaves as its container's termination message.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -75,4 +76,32 @@ func (in Instance) RestorePrivileges(ctx context.Context, database, archive stri
 		missing, entries = append(missing, failed[2]), entries[slices.Index(entries, failed[1])+1:]
 	}
 	return missing, nil
+}
+
+// Client is a run of pg_dump or pg_restore on one of this server's databases.
+type Client struct {
+	Program, Database string
+	// User logs in with the settings that suit it, and without a password.
+	User, Application string
+	// Watch, unless it is nil, is shown the output as it comes.
+	Watch func([]byte)
+}
+
+// RunClient returns the end of what the program printed, even if it failed.
+func (in Instance) RunClient(ctx context.Context, c Client, args ...string) (string, error) {
+	client := in.Installation
+	client.options = in.settingsOf(c.User).options()
+	if c.Watch != nil {
+		client.watch = &outputWatcher{c.Watch}
+	}
+	conninfo := Settings{
+		"host": in.RunDir, "port": strconv.Itoa(in.Port), "user": c.User, "dbname": c.Database, "application_name": c.Application,
+	}.conninfo()
+	return client.run(ctx, 0, c.Program, append([]string{"--dbname", conninfo, "--no-password"}, args...)...)
+}
+
+// ListArchive writes the table of contents of pg_dump's archive to a file.
+func (in Instance) ListArchive(ctx context.Context, archive, file string) error {
+	_, err := in.run(ctx, 0, "pg_restore", "--list", "--file", file, archive)
+	return err
 }

@@ -103,3 +103,18 @@ func (in Instance) cloneRelayed(ctx context.Context, source Source) error {
 	}
 	return in.Data.Sync()
 }
+
+// Through is the same server, as reached through a socket in another directory.
+func (in Instance) Through(dir string) (Instance, net.Listener, error) {
+	in.RunDir = dir
+	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
+		return in, nil, err
+	}
+	listener, err := net.Listen("unix", in.socketIn(dir))
+	return in, listener, err
+}
+
+// DialSocket connects to the server's socket, where any role logs in without a password.
+func (in Instance) DialSocket(ctx context.Context) (net.Conn, error) {
+	return (&net.Dialer{}).DialContext(ctx, "unix", in.socketIn(in.RunDir))
+}

@@ -40,6 +40,22 @@ func (in Instance) SuperuserConfig(database string) (*pgx.ConnConfig, error) {
 	return config, err
 }
 
+// ConfigOf is SuperuserConfig for any role.
+func (in Instance) ConfigOf(user, database string) (*pgx.ConnConfig, error) {
+	config, err := in.SuperuserConfig(database)
+	if err == nil && user != Superuser {
+		config.User, config.RuntimeParams = user, in.settingsOf(user)
+	}
+	return config, err
+}
+
+func (in Instance) settingsOf(user string) Settings {
+	if user == Superuser {
+		return in.sessionSettings(privileged)
+	}
+	return in.sessionSettings(unprivileged)
+}
+
 // Close ends the session.
 func (s *Session) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)

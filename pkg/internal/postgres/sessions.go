@@ -21,3 +21,20 @@ func (s *Session) EndClientsOf(ctx context.Context, databases []string) error {
 func (s *Session) EndReplication(ctx context.Context) error {
 	return s.exec(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = $1`, Replicator)
 }
+
+// EndSessionsIn waits until a standby has a database of that name, and ends the sessions in it.
+func (in Instance) EndSessionsIn(ctx context.Context, database string) error {
+	s, err := in.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	_, err = poll(ctx, forever, func(ctx context.Context) (replayed bool, err error) {
+		err = s.conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_database WHERE datname = $1)`, database).Scan(&replayed)
+		return replayed, err
+	})
+	if err != nil {
+		return err
+	}
+	return s.EndClientsOf(ctx, []string{database})
+}

@@ -234,7 +234,7 @@ func (in Instance) DropTenant(ctx context.Context, tenant agentapi.TenantIdentit
 		return err
 	}
 	if s.ownsDatabase(roles, database) {
-		if err := s.dropDatabase(ctx, s.Database); err != nil {
+		if err := s.changeEach(ctx, DropDatabase, s.Database); err != nil {
 			return fmt.Errorf("dropping database %s: %w", s.Database, err)
 		}
 	}

@@ -3,6 +3,10 @@ package postgres
 import (
 	"context"
 	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 )
 
 // A restore can leave a copy of a tenant's database beside it. The access rules admit a tenant only to a database that is
@@ -23,15 +27,28 @@ const missingConnects = withCopies + `SELECT format('GRANT CONNECT ON DATABASE %
 		AND (d.oid IN (SELECT database FROM copies) OR datname = $1 AND pg_get_userbyid(datdba) = $2)
 		AND datconnlimit <> -2 AND NOT has_database_privilege(login.oid, d.oid, 'CONNECT')`
 
-// admitTenant lets a tenant's logins into its database, and into a new copy unless that name is empty.
-func (s *Session) admitTenant(ctx context.Context, d *databaseProperties, copyName string, roles map[string]liveRole) error {
-	group, mark := d.tenantGroup(), tenantMark+d.tenant
-	if _, exists := roles[copyName]; copyName != "" && !exists {
-		if err := s.execFormat(ctx, `CREATE ROLE %1$I ROLE %2$I; COMMENT ON ROLE %1$I IS %3$L`, copyName, group, mark); err != nil {
-			return err
+// AdmitTenant lets a tenant's logins into its database, and into a new copy unless that name is empty. It works within the
+// caller's transaction.
+func AdmitTenant(ctx context.Context, conn *pgx.Conn, tenant agentapi.TenantIdentity, copyName string) error {
+	s := &tenantSession{Session: &Session{conn: conn}, Tenant: agentapi.Tenant{TenantIdentity: tenant}}
+	err := s.changeEach(ctx, `SELECT format('CREATE ROLE %1$I ROLE %2$I; COMMENT ON ROLE %1$I IS %3$L', $1::text, $2::text, $3::text)
+		WHERE $1 <> '' AND NOT EXISTS (SELECT FROM pg_authid WHERE rolname = $1::name)`, copyName, s.Database, tenantMark+s.ID)
+	if err != nil {
+		return err
+	}
+	return s.changeEach(ctx, missingConnects, s.Database, s.Owner, tenantMark+s.ID)
+}
+
+// changeEach runs the statements that a query returns, until one fails.
+func (s *tenantSession) changeEach(ctx context.Context, query string, args ...any) error {
+	rows, _ := s.conn.Query(ctx, query, args...)
+	statements, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	for _, statement := range statements {
+		if err == nil {
+			err = s.change(ctx, `%s`, statement)
 		}
 	}
-	return s.execGenerated(ctx, missingConnects, group, d.Owner, mark)
+	return err
 }
 
 type tenantCopy struct {
@@ -40,8 +57,8 @@ type tenantCopy struct {
 }
 
 func (s *tenantSession) findCopies(ctx context.Context) ([]tenantCopy, error) {
-	return collect[tenantCopy](ctx, s.Session, withCopies+`SELECT name::text, database IS NOT NULL FROM copies`,
-		s.Database, s.Owner, tenantMark+s.ID)
+	rows, _ := s.conn.Query(ctx, withCopies+`SELECT name::text, database IS NOT NULL FROM copies`, s.Database, s.Owner, tenantMark+s.ID)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[tenantCopy])
 }
 
 // ensureCopies lets new logins into the copies, and drops the role of a copy that is gone.
@@ -57,13 +74,7 @@ func (s *tenantSession) ensureCopies(ctx context.Context) error {
 			return err
 		}
 	}
-	grants, err := s.texts(ctx, missingConnects, s.Database, s.Owner, tenantMark+s.ID)
-	for _, grant := range grants {
-		if err == nil {
-			err = s.change(ctx, `%s`, grant)
-		}
-	}
-	return err
+	return s.changeEach(ctx, missingConnects, s.Database, s.Owner, tenantMark+s.ID)
 }
 
 // revokeOnCopies lets a login be dropped.
@@ -86,7 +97,7 @@ func (s *tenantSession) dropCopies(ctx context.Context) error {
 	}
 	for _, c := range copies {
 		if c.Exists {
-			if err := s.dropDatabase(ctx, c.Name); err != nil {
+			if err := s.changeEach(ctx, DropDatabase, c.Name); err != nil {
 				return fmt.Errorf("dropping database %s: %w", c.Name, err)
 			}
 		}
@@ -97,9 +108,8 @@ func (s *tenantSession) dropCopies(ctx context.Context) error {
 	return nil
 }
 
-// dropDatabase drops a database if it exists, whoever is connected. Its owner may have made it a template.
-func (s *Session) dropDatabase(ctx context.Context, name string) error {
-	return s.execGenerated(ctx, `SELECT format(statement, datname) FROM pg_database, LATERAL (VALUES
-			(1, datistemplate, 'ALTER DATABASE %I IS_TEMPLATE false'), (2, true, 'DROP DATABASE IF EXISTS %I WITH (FORCE)')
-		) AS steps (n, needed, statement) WHERE datname = $1 AND needed ORDER BY n`, name)
-}
+// DropDatabase is a query for the statements that drop the database $1 if it exists, whoever is connected. Its owner may
+// have made it a template.
+const DropDatabase = `SELECT format(statement, datname) FROM pg_database, LATERAL (VALUES
+		(1, datistemplate, 'ALTER DATABASE %I IS_TEMPLATE false'), (2, true, 'DROP DATABASE IF EXISTS %I WITH (FORCE)')
+	) AS steps (n, needed, statement) WHERE datname = $1 AND needed ORDER BY n`

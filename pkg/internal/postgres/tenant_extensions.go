@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// guardedSchema holds the extensions that a superuser creates for a tenant. Their scripts are not written to
+	// GuardedSchema holds the extensions that a superuser creates for a tenant. Their scripts are not written to
 	// withstand objects that somebody has planted in their schema, so the tenant cannot create any there.
-	guardedSchema = "howdah_extensions"
+	GuardedSchema = "howdah_extensions"
 	// statementStatistics is not marked as trusted, but shows a role only its own statements.
 	statementStatistics = "pg_stat_statements"
 )
@@ -51,7 +51,7 @@ func (s *tenantSession) ensureTenantExtensions(ctx context.Context) error {
 		err := pgx.BeginFunc(ctx, s.conn, func(pgx.Tx) error { return s.install(ctx, extension.Name, false, nil) })
 		if refused, ok := errors.AsType[extensionRefused](err); ok {
 			s.problems = append(s.problems, agentapi.TenantProblem(refused))
-		} else if refusal, err := refusalIn(err); err != nil {
+		} else if refusal, err := RefusalIn(err); err != nil {
 			return fmt.Errorf("extension %s: %w", extension.Name, err)
 		} else if refusal != "" {
 			s.addProblem(agentapi.TenantExtensionFailed, extension.Name, refusal+preloadAdvice(refusal))
@@ -65,11 +65,11 @@ func (s *tenantSession) exposeGuarded(ctx context.Context) error {
 	var hidden bool
 	err := s.conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_extension WHERE extnamespace = to_regnamespace($2))
 		AND NOT EXISTS (SELECT FROM pg_db_role_setting JOIN pg_database d ON d.oid = setdatabase, unnest(setconfig) AS setting
-			WHERE datname = $1 AND setrole = 0 AND starts_with(setting, 'search_path='))`, s.Database, guardedSchema).Scan(&hidden)
+			WHERE datname = $1 AND setrole = 0 AND starts_with(setting, 'search_path='))`, s.Database, GuardedSchema).Scan(&hidden)
 	if err != nil || !hidden {
 		return err
 	}
-	return s.change(ctx, `ALTER DATABASE %I SET search_path = "$user", public, %I`, s.Database, guardedSchema)
+	return s.change(ctx, `ALTER DATABASE %I SET search_path = "$user", public, %I`, s.Database, GuardedSchema)
 }
 
 type extensionRefused agentapi.TenantProblem
@@ -134,7 +134,7 @@ func (s *tenantSession) install(ctx context.Context, name string, guarded bool, 
 	if !guarded {
 		return s.change(ctx, `SET LOCAL ROLE %4$I; `+statement+`; RESET ROLE`, name, version, cmp.Or(e.Schema, "public"), s.Owner)
 	}
-	schema := cmp.Or(e.InstalledIn, e.Schema, guardedSchema)
+	schema := cmp.Or(e.InstalledIn, e.Schema, GuardedSchema)
 	if !installed && schema != "pg_catalog" {
 		if err := s.change(ctx, `CREATE SCHEMA IF NOT EXISTS %1$I; GRANT USAGE ON SCHEMA %1$I TO PUBLIC`, schema); err != nil {
 			return err

@@ -25,7 +25,7 @@ func (s *tenantSession) ensureParameters(ctx context.Context, before, stored []s
 			refusal, err := s.parameterRefusal(ctx, key)
 			if value, set := have[key]; refusal == "" && err == nil && (!set || value != s.Parameters[name]) {
 				// A savepoint keeps one bad value from undoing the rest.
-				refusal, err = refusalIn(pgx.BeginFunc(ctx, tx, func(pgx.Tx) error { return s.setParameter(ctx, key, s.Parameters[name]) }))
+				refusal, err = RefusalIn(pgx.BeginFunc(ctx, tx, func(pgx.Tx) error { return s.setParameter(ctx, key, s.Parameters[name]) }))
 			}
 			if err != nil {
 				return err
@@ -92,9 +92,9 @@ func (s *tenantSession) ensureTempFileLimit(ctx context.Context, have Settings) 
 		s.Database, tempFileLimitMark, s.TempFileLimit)
 }
 
-// refusalIn returns the server's message if it refuses a statement for good. It returns the error itself if the
+// RefusalIn returns the server's message if it refuses a statement for good. It returns the error itself if the
 // statement may work the next time.
-func refusalIn(err error) (string, error) {
+func RefusalIn(err error) (string, error) {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	const lockNotAvailable = "55P03"
 	if !ok || refusal.Code == lockNotAvailable || isTransient(refusal) || strings.HasPrefix(refusal.Message, "tuple concurrently") {

@@ -19,6 +19,12 @@ import (
 // the parameters that Howdah has set follow, one a line.
 const tenantMark = "Howdah tenant "
 
+// TenantComment is the comment on the roles of the tenant with that ID.
+func TenantComment(id string) string { return tenantMark + id }
+
+// TenantOfRole is an SQL expression of a row r of pg_roles: the ID of the tenant that it belongs to, or else empty.
+const TenantOfRole = `coalesce(substring(shobj_description(r.oid, 'pg_authid') FROM '^` + tenantMark + `([^\n]*)'), '')`
+
 // IsTenantComment reports whether a role with that comment belongs to a PGDatabase.
 func IsTenantComment(comment string) bool { return strings.HasPrefix(comment, tenantMark) }
 

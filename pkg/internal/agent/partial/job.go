@@ -18,6 +18,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 	"github.com/howdah-operator/howdah/pkg/internal/pgbackrest"
+	"github.com/howdah-operator/howdah/pkg/internal/pgpartial"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 	"github.com/howdah-operator/howdah/pkg/internal/process"
 	"github.com/howdah-operator/howdah/pkg/internal/system"
@@ -35,11 +36,11 @@ const (
 
 // job is one attempt.
 type job struct {
-	postgres.Partial
+	pgpartial.Attempt
 	primary     *primary
 	scratch     restore.Restorer
 	sources     []pgbackrest.Source
-	destination postgres.Destination
+	destination pgpartial.Destination
 	result      agentapi.PartialResult
 }
 
@@ -81,7 +82,7 @@ func (j *job) run(ctx context.Context, options config.Options, address string, r
 		return err
 	}
 	defer listener.Close()
-	j.Partial = postgres.Partial{
+	j.Attempt = pgpartial.Attempt{
 		PartialRestore: request, Live: live, Staging: naming.RestoreStaging(options.PodUID), Jobs: min(system.Processors(), maxJobs),
 	}
 	j.scratch = restore.Restorer{DB: db, Volume: scratch, Host: options.Repository(db).Host, MemoryLimit: options.MemoryLimit}
@@ -116,7 +117,7 @@ func (j *job) restore(ctx context.Context) (err error) {
 	if j.destination.Done {
 		return errors.New("an earlier attempt has taken effect")
 	}
-	var extract *postgres.Extract
+	var extract *pgpartial.Extract
 	if j.FromCopy == "" {
 		if extract, err = j.extract(ctx); err != nil {
 			return err
@@ -132,7 +133,7 @@ func (j *job) restore(ctx context.Context) (err error) {
 	return err
 }
 
-func (j *job) load(ctx context.Context, extract *postgres.Extract) error {
+func (j *job) load(ctx context.Context, extract *pgpartial.Extract) error {
 	space, err := j.primary.report(ctx)
 	if err != nil {
 		return err
@@ -144,7 +145,7 @@ func (j *job) load(ctx context.Context, extract *postgres.Extract) error {
 	return j.Load(ctx, j.destination, extract, func(percent int32) { j.primary.show(agentapi.PartialLoading, percent) })
 }
 
-func (j *job) extract(ctx context.Context) (extract *postgres.Extract, err error) {
+func (j *job) extract(ctx context.Context) (extract *pgpartial.Extract, err error) {
 	dump := func(ctx context.Context) (err error) {
 		j.primary.show(agentapi.PartialDumping, 0)
 		extract, err = j.Extract(ctx, j.scratch.DB, j.destination, j.scratch.Volume.Path(extractName))
@@ -179,7 +180,7 @@ func (j *job) withBackup(ctx context.Context, work func(context.Context) error) 
 		var oid uint32
 		recovered, err := (&restore.Job{Restorer: j.scratch, Client: backup.Client, Plan: plan}).Run(ctx, j.showRestoring,
 			func(ctx context.Context) (err error) {
-				if oid, err = j.scratch.DB.DatabaseOID(ctx, j.Database); err == nil && !slices.Contains(plan.Excluded, oid) {
+				if oid, err = j.DatabaseOID(ctx, j.scratch.DB); err == nil && !slices.Contains(plan.Excluded, oid) {
 					err = work(ctx)
 				}
 				return cmp.Or(err, errWorkDone)
@@ -188,7 +189,7 @@ func (j *job) withBackup(ctx context.Context, work func(context.Context) error) 
 		case slices.Contains(plan.Excluded, oid):
 			j.primary.log.Info("Starting again, since the database was renamed after the backup")
 			keep = func(d pgbackrest.BackedUpDatabase) bool { return d.OID == oid }
-		case errors.Is(err, postgres.ErrUnreadable) && len(plan.Excluded) > 0:
+		case errors.Is(err, pgpartial.ErrUnreadable) && len(plan.Excluded) > 0:
 			// CREATE DATABASE with STRATEGY FILE_COPY writes no WAL for the template's files.
 			j.primary.log.Info("Starting again with all databases, since this may be a copy of another", "err", err)
 			keep = func(pgbackrest.BackedUpDatabase) bool { return true }

@@ -58,9 +58,8 @@ func (p *primary) watch(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if p.progress.Get().Step == agentapi.PartialLoading && space.FreeBytes < reserve(space) {
-			return refuse(agentapi.PartialNoSpace, "the load was stopped, because the primary's volume had only %d MiB left. "+
-				"Drop an earlier copy, or raise the cluster's spec.storage.size", space.FreeBytes/mebibyte)
+		if err := checkReserve(space); err != nil && p.progress.Get().Step == agentapi.PartialLoading {
+			return err
 		}
 	}
 	return nil

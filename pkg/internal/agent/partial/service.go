@@ -18,6 +18,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agent/volume"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
+	"github.com/howdah-operator/howdah/pkg/internal/pgpartial"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
@@ -68,7 +69,7 @@ func (s *Service) Plan(ctx context.Context, request agentapi.PartialRestore) (ag
 }
 
 func (s *Service) plan(ctx context.Context, request agentapi.PartialRestore) (plan agentapi.PartialPlan, _ error) {
-	destination, err := postgres.Partial{PartialRestore: request, Live: s.DB, Staging: "howdah"}.Check(ctx)
+	destination, err := pgpartial.Attempt{PartialRestore: request, Live: s.DB}.Check(ctx)
 	if err != nil || destination.Done || request.FromCopy != "" {
 		return agentapi.PartialPlan{Done: destination.Done}, err
 	}
@@ -127,7 +128,7 @@ func (s *Service) Admit(ctx context.Context, admission agentapi.PartialAdmission
 		for _, ticket := range admission.Tickets {
 			keep = append(keep, naming.RestoreStaging(ticket))
 		}
-		failures, err := s.DB.DropLeftovers(ctx, keep)
+		failures, err := pgpartial.DropLeftovers(ctx, s.DB, keep)
 		if err != nil {
 			return state, err
 		}
@@ -137,7 +138,7 @@ func (s *Service) Admit(ctx context.Context, admission agentapi.PartialAdmission
 		}
 	}
 	for _, ended := range admission.Ended {
-		if done, err := s.DB.DoneBefore(ctx, ended); err != nil {
+		if done, err := pgpartial.DoneBefore(ctx, s.DB, ended); err != nil {
 			return state, err
 		} else if done {
 			state.Done = append(state.Done, ended.Mark)

@@ -29,7 +29,10 @@ func reserve(space agentapi.VolumeSpace) int64 {
 
 // checkRoom refuses to load what would not fit on the primary, with the WAL that is kept meanwhile.
 func checkRoom(space agentapi.VolumeSpace, dataBytes int64) error {
-	needed := dataBytes + min(dataBytes, space.SizeBytes/5, 16*gibibyte) + reserve(space)
+	needed := dataBytes + reserve(space)
+	if space.WAL == nil {
+		needed += min(dataBytes, space.SizeBytes/5, 16*gibibyte)
+	}
 	if needed <= space.FreeBytes {
 		return nil
 	}
@@ -40,7 +43,26 @@ func checkRoom(space agentapi.VolumeSpace, dataBytes int64) error {
 
 func measure(v volume.Volume) (agentapi.VolumeSpace, error) {
 	size, free, err := v.Measure()
-	return agentapi.VolumeSpace{SizeBytes: int64(size), FreeBytes: int64(free)}, err
+	space := agentapi.VolumeSpace{SizeBytes: int64(size), FreeBytes: int64(free)}
+	if err == nil && v.WALDir != "" {
+		space.WAL = &agentapi.VolumeSpace{}
+		*space.WAL, err = measure(volume.Volume{Dir: v.WALDir})
+	}
+	return space, err
+}
+
+// checkReserve stops a load before it fills a volume.
+func checkReserve(space agentapi.VolumeSpace) error {
+	const stopped = "the load was stopped, because the primary's "
+	switch {
+	case space.FreeBytes < reserve(space):
+		return refuse(agentapi.PartialNoSpace, stopped+"volume had only %d MiB left. "+
+			"Drop an earlier copy, or raise the cluster's spec.storage.size", space.FreeBytes/mebibyte)
+	case space.WAL != nil && space.WAL.FreeBytes < reserve(*space.WAL):
+		return refuse(agentapi.PartialNoSpace, stopped+"volume for WAL had only %d MiB left. "+
+			"Check that archiving keeps up, or raise the cluster's spec.storage.wal.size", space.WAL.FreeBytes/mebibyte)
+	}
+	return nil
 }
 
 // diskUsage counts the blocks in use, and so not the holes of sparse files.

@@ -1,6 +1,7 @@
 package partial
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
@@ -26,5 +27,12 @@ func TestALoadLeavesRoomForWALAndClients(t *testing.T) {
 	}
 	if err := checkRoom(space, 33*gibibyte); err == nil || failureOf(err).Kind != agentapi.PartialNoSpace {
 		t.Errorf("got %v", err)
+	}
+	space.WAL = &agentapi.VolumeSpace{SizeBytes: 10 * gibibyte, FreeBytes: gibibyte}
+	if err := errors.Join(checkRoom(space, 48*gibibyte), checkReserve(space)); err != nil {
+		t.Errorf("with a volume for WAL: %v", err)
+	}
+	if space.WAL.FreeBytes = 500 * mebibyte; checkReserve(space) == nil {
+		t.Error("a load goes on into the reserve of the volume for WAL")
 	}
 }

@@ -38,7 +38,7 @@ func RestorePod(cluster *v1alpha1.PGCluster, member *corev1.PodSpec, primary *co
 		naming.AnnotationRestore: restore.Namespace + "/" + restore.Name, naming.AnnotationRestorePrimary: string(primary.UID),
 	})
 	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(cluster, v1alpha1.SchemeGroupVersion.WithKind("PGCluster"))}
-	for _, volume := range Volumes(&cluster.Spec) {
+	for _, volume := range VolumesIn(member, Volumes(&cluster.Spec)) {
 		pod.Spec.Volumes = append(pod.Spec.Volumes, scratchVolume(volume, restore.Status.ScratchSize))
 	}
 	return pod

@@ -1,4 +1,4 @@
-package postgres
+package pgpartial
 
 import (
 	"context"
@@ -8,15 +8,16 @@ import (
 	"strings"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 // WithDump erases the scratch server, restores a logical dump into it, and calls work while it runs. The rest of a
 // restore is then the same as after a replay, and a dump that does not load never touches the primary.
-func (p Partial) WithDump(ctx context.Context, scratch Instance, settings Settings, d Destination, dump agentapi.Dump, file string,
+func (a Attempt) WithDump(ctx context.Context, scratch postgres.Instance, settings postgres.Settings, d Destination, dump agentapi.Dump, file string,
 	progress func(percent int32), work func() error,
 ) error {
 	settings = maps.Clone(settings)
-	err := p.session(ctx, p.Live, adminDatabase, asSuperuser, func(s *Session) error {
+	err := a.withSession(ctx, a.Live, adminDatabase, asSuperuser, func(s *session) error {
 		needed, err := collect[struct{ Name, Value string }](ctx, s, `SELECT name, setting FROM pg_settings
 			WHERE name IN ('shared_preload_libraries', 'max_locks_per_transaction')`)
 		for _, setting := range needed {
@@ -27,30 +28,30 @@ func (p Partial) WithDump(ctx context.Context, scratch Instance, settings Settin
 	if err != nil {
 		return err
 	}
-	if _, err := scratch.Initialize(ctx, InitdbOptions{Catalog: Catalog{ReplicationPassword: rand.Text()}}); err != nil {
+	if _, err := scratch.Initialize(ctx, postgres.InitdbOptions{Catalog: postgres.Catalog{ReplicationPassword: rand.Text()}}); err != nil {
 		return err
 	}
-	unlogged := Settings{"wal_level": "minimal", "max_wal_senders": "0", "full_page_writes": "off"}
-	return Import{DB: scratch}.withPrivateServer(ctx, settings, unlogged, func() error {
-		if err := p.restoreDump(ctx, scratch, d, dump, file, progress); err != nil {
+	unlogged := postgres.Settings{"wal_level": "minimal", "max_wal_senders": "0", "full_page_writes": "off"}
+	return scratch.WithPrivateServer(ctx, settings, unlogged, func() error {
+		if err := a.restoreDump(ctx, scratch, d, dump, file, progress); err != nil {
 			return err
 		}
 		return work()
 	})
 }
 
-func (p Partial) restoreDump(ctx context.Context, scratch Instance, d Destination, dump agentapi.Dump, file string,
+func (a Attempt) restoreDump(ctx context.Context, scratch postgres.Instance, d Destination, dump agentapi.Dump, file string,
 	progress func(percent int32),
 ) error {
-	source := &databaseProperties{tenant: dump.Tenant, sourceDatabase: sourceDatabase{
-		Name: dump.Database, Owner: dump.Owner, Encoding: dump.Encoding, Collate: dump.Collate, CType: dump.CType,
-		Provider: map[string]string{"icu": "i", "builtin": "b"}[dump.LocaleProvider], Locale: dump.Locale,
+	source := &databaseProperties{tenant: dump.Tenant, catalogDatabase: catalogDatabase{
+		Owner: dump.Owner, Encoding: dump.Encoding, Collate: dump.Collate, CType: dump.CType,
+		Provider: dump.LocaleProvider, Locale: dump.Locale,
 	}}
-	if err := p.checkSource(source, d); err != nil {
+	if err := a.checkSource(source, d); err != nil {
 		return err
 	}
 	e := &Extract{archive: file, database: source}
-	err := p.session(ctx, scratch, adminDatabase, asSuperuser, func(s *Session) (err error) {
+	err := a.withSession(ctx, scratch, adminDatabase, asSuperuser, func(s *session) (err error) {
 		if err := s.createRolesOfDump(ctx, source, dump.Roles, d.roles); err != nil || dump.Tenant == "" {
 			return err
 		}
@@ -61,15 +62,15 @@ func (p Partial) restoreDump(ctx context.Context, scratch Instance, d Destinatio
 	case err != nil:
 		return err
 	case dump.Tenant != "":
-		return p.loadDatabase(ctx, scratch, dump.Database, d, e, progress)
+		return a.loadDatabase(ctx, scratch, dump.Database, d, e, progress)
 	case dump.Database == adminDatabase:
-		return p.runRestore(ctx, scratch, adminDatabase, asSuperuser, file)
+		return a.runRestore(ctx, scratch, adminDatabase, asSuperuser, nil, file)
 	}
-	return p.runRestore(ctx, scratch, adminDatabase, asSuperuser, "--create", file)
+	return a.runRestore(ctx, scratch, adminDatabase, asSuperuser, nil, "--create", file)
 }
 
 // createRolesOfDump creates roles that cannot log in. Only a superuser may own an event trigger, for example.
-func (s *Session) createRolesOfDump(ctx context.Context, source *databaseProperties, names []string, live map[string]liveRole) error {
+func (s *session) createRolesOfDump(ctx context.Context, source *databaseProperties, names []string, live map[string]liveRole) error {
 	names = append(slices.Clone(names), source.Owner)
 	if source.tenant != "" {
 		names = append(names, source.tenantGroup())
@@ -88,13 +89,13 @@ func (s *Session) createRolesOfDump(ctx context.Context, source *databasePropert
 	// The owner must be able to hand a large object to the login that made it.
 	return s.execGenerated(ctx, `SELECT format('COMMENT ON ROLE %I IS %L', rolname, $3::text)
 			|| CASE WHEN rolname <> $2::name THEN format('; GRANT %I TO %I', rolname, $2::name) ELSE '' END
-		FROM pg_roles WHERE starts_with(rolname, $1) AND NOT rolsuper`, source.tenantGroup()+"_", source.Owner, tenantMark+source.tenant)
+		FROM pg_roles WHERE starts_with(rolname, $1) AND NOT rolsuper`, source.tenantGroup()+"_", source.Owner, postgres.TenantComment(source.tenant))
 }
 
 // guardedExtensionsIn lists the extensions of a tenant's dump that a superuser must create, in the schemas where Howdah
 // puts them. A dump does not say who created an extension.
-func (s *Session) guardedExtensionsIn(ctx context.Context, in Instance, file string) ([]extractedExtension, error) {
-	contents, err := in.readContents(ctx, file)
+func (s *session) guardedExtensionsIn(ctx context.Context, in postgres.Instance, file string) ([]extractedExtension, error) {
+	contents, err := readContents(ctx, in, file)
 	if err != nil {
 		return nil, err
 	}
@@ -106,5 +107,5 @@ func (s *Session) guardedExtensionsIn(ctx context.Context, in Instance, file str
 	}
 	return collect[extractedExtension](ctx, s, `SELECT name::text, '', coalesce(schema::text, $2), true, schema IS DISTINCT FROM 'pg_catalog', false
 		FROM pg_available_extension_versions() JOIN pg_available_extensions() USING (name)
-		WHERE name = ANY($1::name[]) AND version = default_version AND NOT (trusted AND superuser) ORDER BY 1`, names, guardedSchema)
+		WHERE name = ANY($1::name[]) AND version = default_version AND NOT (trusted AND superuser) ORDER BY 1`, names, postgres.GuardedSchema)
 }

@@ -1,4 +1,4 @@
-package postgres
+package pgpartial
 
 import (
 	"context"
@@ -8,6 +8,9 @@ import (
 	"strconv"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/howdah-operator/howdah/pkg/internal/pgimport"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 // Extract is a database or table that has been dumped from a scratch server, and what it takes to load it.
@@ -31,14 +34,14 @@ type extractedExtension struct {
 	Trusted                bool
 }
 
-// DatabaseOID is zero if the server has no database of that name. It enters none but Howdah's own.
-func (in Instance) DatabaseOID(ctx context.Context, name string) (oid uint32, err error) {
-	s, err := in.Connect(ctx)
-	if err != nil {
+// DatabaseOID is zero if the scratch server lacks the database. It enters none but Howdah's own.
+func (a Attempt) DatabaseOID(ctx context.Context, scratch postgres.Instance) (oid uint32, _ error) {
+	if err := scratch.RepairLogins(ctx); err != nil {
 		return 0, err
 	}
-	defer s.Close()
-	err = s.conn.QueryRow(ctx, `SELECT coalesce((SELECT oid FROM pg_database WHERE datname = $1 AND datconnlimit <> -2), 0)`, name).Scan(&oid)
+	err := a.withSession(ctx, scratch, adminDatabase, asSuperuser, func(s *session) error {
+		return s.conn.QueryRow(ctx, `SELECT coalesce((SELECT oid FROM pg_database WHERE datname = $1 AND datconnlimit <> -2), 0)`, a.Database).Scan(&oid)
+	})
 	return oid, err
 }
 
@@ -47,62 +50,59 @@ var ErrUnreadable = errors.New("the restored database cannot be entered")
 
 // Extract dumps the database or table into a new directory. It changes the scratch server as it needs to. None of its
 // statements evaluates an expression of the database's.
-func (p Partial) Extract(ctx context.Context, scratch Instance, d Destination, dir string) (*Extract, error) {
+func (a Attempt) Extract(ctx context.Context, scratch postgres.Instance, d Destination, dir string) (*Extract, error) {
 	e := &Extract{archive: dir}
-	if err := scratch.RepairLogins(ctx); err != nil {
-		return nil, err
-	}
-	err := p.session(ctx, scratch, adminDatabase, asSuperuser, func(s *Session) (err error) {
-		if e.database, err = s.readProperties(ctx, p.Database); err != nil {
+	err := a.withSession(ctx, scratch, adminDatabase, asSuperuser, func(s *session) (err error) {
+		if e.database, err = s.readProperties(ctx, a.Database); err != nil {
 			return err
 		}
-		if err := p.checkSource(e.database, d); err != nil || e.database.Admits {
+		if err := a.checkSource(e.database, d); err != nil || e.database.Admits {
 			return err
 		}
-		return s.execFormat(ctx, `ALTER DATABASE %I ALLOW_CONNECTIONS true`, p.Database)
+		return s.execFormat(ctx, `ALTER DATABASE %I ALLOW_CONNECTIONS true`, a.Database)
 	})
 	if err != nil {
 		return nil, err
 	}
 	entered := false
-	err = p.session(ctx, scratch, p.Database, asSuperuser, func(s *Session) error {
+	err = a.withSession(ctx, scratch, a.Database, asSuperuser, func(s *session) error {
 		entered = true
-		return p.prepareSource(ctx, s, d, e)
+		return a.prepareSource(ctx, s, d, e)
 	})
 	if err != nil && !entered {
 		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
 	} else if err != nil {
 		return nil, err
 	}
-	args := slices.Concat(scratch.clientArguments(), []string{
-		"--dbname", Settings{"dbname": p.Database}.conninfo(), "--format=directory", "--file", dir, "--jobs", strconv.Itoa(p.Jobs),
-		"--compress=1", "--no-sync", "--no-subscriptions", "--quote-all-identifiers",
-	})
-	if p.Table != "" {
-		args = append(args, "--schema="+p.Staging, "--no-publications")
+	args := []string{
+		"--format=directory", "--file", dir, "--jobs", strconv.Itoa(a.Jobs), "--compress=1", "--no-sync", "--no-subscriptions",
+		"--quote-all-identifiers",
 	}
-	_, err = scratch.client().run(ctx, 0, "pg_dump", args...)
+	if a.Table != "" {
+		args = append(args, "--schema="+a.Staging, "--no-publications")
+	}
+	_, err = scratch.RunClient(ctx, postgres.Client{Program: "pg_dump", Database: a.Database, User: postgres.Superuser}, args...)
 	return e, err
 }
 
 // checkSource keeps one tenant's data from reaching another. A name alone does not show whose a database was.
-func (p Partial) checkSource(source *databaseProperties, d Destination) error {
+func (a Attempt) checkSource(source *databaseProperties, d Destination) error {
 	switch {
-	case source == nil, p.Tenant != "" && source.tenant != p.Tenant:
-		return refusePartial("database %s did not exist at the target. If it was dropped, a time before that can still replay "+
-			"the removal of its files: use --before, with the ID from howdah history", p.Database)
+	case source == nil, a.Tenant != "" && source.tenant != a.Tenant:
+		return refuse("database %s did not exist at the target. If it was dropped, a time before that can still replay "+
+			"the removal of its files: use --before, with the ID from howdah history", a.Database)
 	case d.database != nil && d.database.tenant != source.tenant:
-		return refusePartial("at the target, database %s belonged to %s, and now it belongs to %s", p.Database, source.Owner, d.database.Owner)
+		return refuse("at the target, database %s belonged to %s, and now it belongs to %s", a.Database, source.Owner, d.database.Owner)
 	case source.tenant != "" && d.roles[source.Owner].Tenant != source.tenant:
-		return refusePartial("database %s was that of PGDatabase %s, whose roles are gone. Create that PGDatabase again first",
-			p.Database, source.tenant)
-	case p.Table == "":
-		return p.checkTenantsCopy(source, d.roles)
+		return refuse("database %s was that of PGDatabase %s, whose roles are gone. Create that PGDatabase again first",
+			a.Database, source.tenant)
+	case a.Table == "":
+		return a.checkTenantsCopy(source, d.roles)
 	}
 	return nil
 }
 
-func (p Partial) prepareSource(ctx context.Context, s *Session, d Destination, e *Extract) error {
+func (a Attempt) prepareSource(ctx context.Context, s *session, d Destination, e *Extract) error {
 	// The first disables event triggers. A prepared transaction had not committed at the target, and holds locks.
 	if err := s.exec(ctx, `SET session_replication_role = replica`); err != nil {
 		return err
@@ -113,13 +113,13 @@ func (p Partial) prepareSource(ctx context.Context, s *Session, d Destination, e
 	}
 	// scope is the schema that is dumped, or empty for all.
 	scope := ""
-	if p.Table != "" {
-		scope = p.Staging
-		if err := p.isolateTable(ctx, s, e); err != nil {
+	if a.Table != "" {
+		scope = a.Staging
+		if err := a.isolateTable(ctx, s, e); err != nil {
 			return refusalOr(err, "preparing the table")
 		}
 	}
-	if err := p.removeRoles(ctx, s, d, e, scope); err != nil {
+	if err := a.removeRoles(ctx, s, d, e, scope); err != nil {
 		return err
 	}
 	var unlogged, subscriptions []string
@@ -133,12 +133,12 @@ func (p Partial) prepareSource(ctx context.Context, s *Session, d Destination, e
 	if err != nil {
 		return err
 	}
-	if p.Dump == "" {
+	if a.Dump == "" {
 		e.warnOf(unlogged, "Unlogged tables are empty, since no backup holds their rows")
 	}
 	e.warnOf(subscriptions, "Subscriptions are left out, since they would take the original's changes")
 	if e.table != nil {
-		e.table.grants, err = s.relationGrants(ctx, p.Staging)
+		e.table.grants, err = s.relationGrants(ctx, a.Staging)
 		return err
 	}
 	e.extensions, err = collect[extractedExtension](ctx, s, `SELECT extname::text, coalesce(version, ''), nspname::text, owner.rolsuper,
@@ -159,18 +159,18 @@ func (p Partial) prepareSource(ctx context.Context, s *Session, d Destination, e
 
 func (e *Extract) warnOf(names []string, warning string) {
 	if len(names) > 0 {
-		e.Warnings = append(e.Warnings, warning+": "+NameSome(names))
+		e.Warnings = append(e.Warnings, warning+": "+pgimport.NameSome(names))
 	}
 }
 
 // removeRoles takes out of the scratch database the roles that the load could not name. Those that no longer exist lose
 // their privileges. What a tenant's logins own, which can only be large objects, goes to its owner role.
-func (p Partial) removeRoles(ctx context.Context, s *Session, d Destination, e *Extract, scope string) error {
+func (a Attempt) removeRoles(ctx context.Context, s *session, d Destination, e *Extract, scope string) error {
 	type usedRole struct {
 		Name, Tenant  string
 		InScope, Owns bool
 	}
-	used, err := collect[usedRole](ctx, s, `SELECT rolname::text, `+tenantOfRole+`, bool_or(in_scope), bool_or(in_scope AND deptype = 'o')
+	used, err := collect[usedRole](ctx, s, `SELECT rolname::text, `+postgres.TenantOfRole+`, bool_or(in_scope), bool_or(in_scope AND deptype = 'o')
 		FROM pg_shdepend JOIN pg_roles r ON r.oid = refobjid, LATERAL (SELECT $2 = '' OR classid = 'pg_class'::regclass
 			AND objid IN (SELECT oid FROM pg_class WHERE relnamespace = to_regnamespace($2))) AS scope (in_scope)
 		WHERE refclassid = 'pg_authid'::regclass AND dbid = $1 GROUP BY r.oid, rolname ORDER BY 1`, e.database.oid, scope)
@@ -185,7 +185,7 @@ func (p Partial) removeRoles(ctx context.Context, s *Session, d Destination, e *
 		for _, role := range used {
 			gone := d.roles[role.Name].Name == ""
 			isLogin := role.Tenant != "" && role.Tenant == e.database.tenant && role.Name != e.database.Owner
-			format, heir := `REASSIGN OWNED BY %1$I TO %2$I`, Superuser
+			format, heir := `REASSIGN OWNED BY %1$I TO %2$I`, postgres.Superuser
 			switch {
 			case isLogin:
 				heir = e.database.Owner
@@ -204,8 +204,8 @@ func (p Partial) removeRoles(ctx context.Context, s *Session, d Destination, e *
 			}
 		}
 		if slices.Sort(owners); len(owners) > 0 {
-			return refusePartial("roles that owned parts of it no longer exist: %s. Create them first. They need no LOGIN",
-				NameSome(slices.Compact(owners)))
+			return refuse("roles that owned parts of it no longer exist: %s. Create them first. They need no LOGIN",
+				pgimport.NameSome(slices.Compact(owners)))
 		}
 		e.warnOf(grantees, "Privileges are left out for roles that no longer exist")
 		return nil

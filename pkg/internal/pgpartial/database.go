@@ -1,26 +1,39 @@
-package postgres
+package pgpartial
 
 import (
 	"context"
 	"errors"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/pkg/internal/pgimport"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 // databaseProperties is what belongs to a database and is not in it.
 type databaseProperties struct {
-	sourceDatabase
+	catalogDatabase
 	oid uint32
 	// tenant is the ID in the mark of its owner, if that is a tenant's.
 	tenant   string
 	grants   []databaseGrant
 	settings []databaseSetting
+}
+
+// catalogDatabase is a row of pg_database.
+type catalogDatabase struct {
+	Owner, Encoding, Collate, CType string
+	// Provider is libc, icu or builtin. Locale and Rules are that provider's.
+	Provider, Locale, Rules string
+	ConnectionLimit         int32
+	Template, Admits        bool
+	Comment                 string
 }
 
 // The role of a grant or a setting is empty if that is for all roles.
@@ -36,14 +49,18 @@ type (
 func (d *databaseProperties) tenantGroup() string { return strings.TrimSuffix(d.Owner, "_owner") }
 
 // readProperties returns nil if there is no such database.
-func (s *Session) readProperties(ctx context.Context, name string) (*databaseProperties, error) {
-	all, err := s.listDatabases(ctx)
-	i := slices.IndexFunc(all, func(d sourceDatabase) bool { return d.Name == name })
-	if err != nil || i < 0 {
+func (s *session) readProperties(ctx context.Context, name string) (*databaseProperties, error) {
+	// Some columns have other names, or are missing, before version 17.
+	found, err := collect[catalogDatabase](ctx, s, `SELECT pg_get_userbyid(datdba)::text, pg_encoding_to_char(encoding)::text,
+			datcollate::text, datctype::text, CASE datlocprovider WHEN 'i' THEN 'icu' WHEN 'b' THEN 'builtin' ELSE 'libc' END,
+			coalesce(j->>'datlocale', j->>'daticulocale', ''), coalesce(j->>'daticurules', ''), datconnlimit, datistemplate, datallowconn,
+			coalesce(shobj_description(oid, 'pg_database'), '')
+		FROM pg_database d, to_jsonb(d) AS j WHERE datname = $1 AND datconnlimit <> -2`, name)
+	if err != nil || len(found) == 0 {
 		return nil, err
 	}
-	d := &databaseProperties{sourceDatabase: all[i]}
-	err = s.conn.QueryRow(ctx, `SELECT d.oid, `+tenantOfRole+` FROM pg_database d JOIN pg_roles r ON r.oid = datdba
+	d := &databaseProperties{catalogDatabase: found[0]}
+	err = s.conn.QueryRow(ctx, `SELECT d.oid, `+postgres.TenantOfRole+` FROM pg_database d JOIN pg_roles r ON r.oid = datdba
 		WHERE datname = $1`, name).Scan(&d.oid, &d.tenant)
 	if err != nil {
 		return nil, err
@@ -59,6 +76,20 @@ func (s *Session) readProperties(ctx context.Context, name string) (*databasePro
 	return d, err
 }
 
+// createDatabase makes an empty one with the same encoding and locale, which only superusers can enter.
+func (s *session) createDatabase(ctx context.Context, name, owner string, like catalogDatabase) error {
+	format := `CREATE DATABASE %1$I TEMPLATE template0 OWNER %2$I ENCODING %3$L LC_COLLATE %4$L LC_CTYPE %5$L CONNECTION LIMIT 0
+		LOCALE_PROVIDER %6$I` + map[string]string{"icu": ` ICU_LOCALE %7$L`, "builtin": ` BUILTIN_LOCALE %7$L`}[like.Provider]
+	if like.Rules != "" {
+		format += ` ICU_RULES %8$L`
+	}
+	err := s.execFormat(ctx, format, name, owner, like.Encoding, like.Collate, like.CType, like.Provider, like.Locale, like.Rules)
+	if err != nil {
+		return refusalOr(err, "creating the database")
+	}
+	return s.execFormat(ctx, `REVOKE ALL ON DATABASE %I FROM PUBLIC`, name)
+}
+
 func roleOr(all, role string) string {
 	if role == "" {
 		return all
@@ -67,7 +98,7 @@ func roleOr(all, role string) string {
 }
 
 // writeProperties replaces those of a database, leaving out what is for a role that no longer exists.
-func (s *Session) writeProperties(ctx context.Context, name string, want *databaseProperties, roles map[string]liveRole) error {
+func (s *session) writeProperties(ctx context.Context, name string, want *databaseProperties, roles map[string]liveRole) error {
 	have, err := s.readProperties(ctx, name)
 	if err != nil {
 		return err
@@ -103,7 +134,7 @@ func (s *Session) writeProperties(ctx context.Context, name string, want *databa
 		if !exists(setting.Role) {
 			continue
 		}
-		format := strings.ReplaceAll(storeSetting("ROLE", setting.Name), "%1$I", "%1$s")
+		format := strings.ReplaceAll(postgres.StoreSetting("ROLE", setting.Name), "%1$I", "%1$s")
 		if err := s.execFormat(ctx, format, roleOr("ALL", setting.Role)+" IN DATABASE "+database, setting.Name, setting.Value); err != nil {
 			return err
 		}
@@ -114,14 +145,14 @@ func (s *Session) writeProperties(ctx context.Context, name string, want *databa
 // tenantRoleSuffix matches what follows the name of a tenant's database in the names of its roles, present or future.
 var tenantRoleSuffix = regexp.MustCompile(`^_(owner|reader|(ro_)?[0-9]+)$`)
 
-func (p Partial) checkDatabaseNames(ctx context.Context, s *Session, d Destination) error {
-	for _, name := range []string{p.CopyName, p.FromCopy} {
+func (a Attempt) checkDatabaseNames(ctx context.Context, s *session, d Destination) error {
+	for _, name := range []string{a.CopyName, a.FromCopy} {
 		if isReservedDatabase(name) {
-			return refusePartial("the name %s is reserved. Choose another", name)
+			return refuse("the name %s is reserved. Choose another", name)
 		}
 	}
-	if p.Replace && isReservedDatabase(p.Database) {
-		return refusePartial("database %s is Howdah's own, and cannot be replaced. Restore it under another name, or restore one table", p.Database)
+	if a.Replace && isReservedDatabase(a.Database) {
+		return refuse("database %s is Howdah's own, and cannot be replaced. Restore it under another name, or restore one table", a.Database)
 	}
 	var taken, halfDropped bool
 	var consumers []string
@@ -130,83 +161,83 @@ func (p Partial) checkDatabaseNames(ctx context.Context, s *Session, d Destinati
 			ARRAY(SELECT 'subscription ' || subname FROM pg_subscription JOIN pg_database d ON d.oid = subdbid WHERE datname = $1 AND subenabled
 				UNION ALL SELECT 'replication slot ' || slot_name FROM pg_replication_slots WHERE database = $1
 				UNION ALL SELECT 'prepared transaction ' || gid FROM pg_prepared_xacts WHERE database = $1)`,
-		p.Database, p.CopyName).Scan(&taken, &halfDropped, &consumers)
+		a.Database, a.CopyName).Scan(&taken, &halfDropped, &consumers)
 	switch {
 	case err != nil:
 		return err
-	case taken && p.CopyName == p.Database:
-		return refusePartial("database %s exists. Choose another name, or replace it", p.Database)
+	case taken && a.CopyName == a.Database:
+		return refuse("database %s exists. Choose another name, or replace it", a.Database)
 	case taken:
-		return refusePartial("database %s exists. Choose another name", p.CopyName)
-	case p.Replace && halfDropped:
-		return refusePartial("an interrupted DROP DATABASE has left %s invalid. Drop it again first", p.Database)
-	case p.Replace && len(consumers) > 0:
-		return refusePartial("%s would stay with the database that is replaced. Disable a subscription, drop a slot and end a "+
-			"transaction first, or restore beside the original", NameSome(consumers))
+		return refuse("database %s exists. Choose another name", a.CopyName)
+	case a.Replace && halfDropped:
+		return refuse("an interrupted DROP DATABASE has left %s invalid. Drop it again first", a.Database)
+	case a.Replace && len(consumers) > 0:
+		return refuse("%s would stay with the database that is replaced. Disable a subscription, drop a slot and end a "+
+			"transaction first, or restore beside the original", pgimport.NameSome(consumers))
 	}
 	if d.database != nil {
-		if err := p.checkTenantsCopy(d.database, d.roles); err != nil {
+		if err := a.checkTenantsCopy(d.database, d.roles); err != nil {
 			return err
 		}
 	}
-	if p.FromCopy == "" {
+	if a.FromCopy == "" {
 		return nil
 	}
-	from, err := s.readProperties(ctx, p.FromCopy)
+	from, err := s.readProperties(ctx, a.FromCopy)
 	switch {
 	case err != nil:
 		return err
-	case from == nil, p.Tenant != "" && from.tenant != p.Tenant:
-		return refusePartial("there is no copy %s to swap in", p.FromCopy)
-	case p.FromCopy == p.Database, d.database != nil && from.tenant != d.database.tenant, from.tenant != "" && from.tenantGroup() != p.Database:
-		return refusePartial("%s is not a copy of %s", p.FromCopy, p.Database)
+	case from == nil, a.Tenant != "" && from.tenant != a.Tenant:
+		return refuse("there is no copy %s to swap in", a.FromCopy)
+	case a.FromCopy == a.Database, d.database != nil && from.tenant != d.database.tenant, from.tenant != "" && from.tenantGroup() != a.Database:
+		return refuse("%s is not a copy of %s", a.FromCopy, a.Database)
 	}
 	return nil
 }
 
 // checkTenantsCopy makes sure that a tenant's copy can have a role of its name, by which the access rules admit the tenant.
-func (p Partial) checkTenantsCopy(d *databaseProperties, roles map[string]liveRole) error {
-	role, exists := roles[p.CopyName]
-	suffix, prefixed := strings.CutPrefix(p.CopyName, d.tenantGroup())
+func (a Attempt) checkTenantsCopy(d *databaseProperties, roles map[string]liveRole) error {
+	role, exists := roles[a.CopyName]
+	suffix, prefixed := strings.CutPrefix(a.CopyName, d.tenantGroup())
 	if d.tenant != "" && (exists && role.Tenant != d.tenant || prefixed && tenantRoleSuffix.MatchString(suffix)) {
-		return refusePartial("%s is the name of a role. Choose another name for the copy", p.CopyName)
+		return refuse("%s is the name of a role. Choose another name for the copy", a.CopyName)
 	}
 	return nil
 }
 
 // placeDatabase gives the result the owner, privileges and settings that the original has now, so that the same clients
 // get in as before.
-func (p Partial) placeDatabase(ctx context.Context, d Destination, extract *Extract) (placed Placed, _ error) {
-	incoming, properties := p.FromCopy, d.database
+func (a Attempt) placeDatabase(ctx context.Context, d Destination, extract *Extract) (placed Placed, _ error) {
+	incoming, properties := a.FromCopy, d.database
 	if extract != nil {
-		incoming = p.Staging
+		incoming = a.Staging
 		if properties == nil {
 			properties = extract.database
 		}
 	}
-	final := p.CopyName
-	if p.Replace {
-		final = p.Database
+	final := a.CopyName
+	if a.Replace {
+		final = a.Database
 	}
-	if !p.Replace || d.database != nil {
-		placed.CopyName = p.CopyName
+	if !a.Replace || d.database != nil {
+		placed.CopyName = a.CopyName
 	}
-	err := p.session(ctx, p.Live, adminDatabase, asSuperuser, func(s *Session) (err error) {
+	err := a.withSession(ctx, a.Live, adminDatabase, asSuperuser, func(s *session) (err error) {
 		if properties == nil {
 			if properties, err = s.readProperties(ctx, incoming); err != nil || properties == nil {
 				return errors.Join(err, errors.New("reading database "+incoming))
 			}
 		}
-		defer p.endSessionsBlocking(ctx, s.conn.PgConn().PID())()
+		defer a.endSessionsBlocking(ctx, s.conn.PgConn().PID())()
 		return pgx.BeginFunc(ctx, s.conn, func(pgx.Tx) error {
 			if err := s.writeProperties(ctx, incoming, properties, d.roles); err != nil {
 				return err
 			}
-			if err := s.addMark(ctx, incoming, p.Mark); err != nil {
+			if err := s.addMark(ctx, incoming, a.Mark); err != nil {
 				return err
 			}
-			if p.Replace && d.database != nil {
-				if err := s.execFormat(ctx, `ALTER DATABASE %I RENAME TO %I`, p.Database, p.CopyName); err != nil {
+			if a.Replace && d.database != nil {
+				if err := s.execFormat(ctx, `ALTER DATABASE %I RENAME TO %I`, a.Database, a.CopyName); err != nil {
 					return err
 				}
 			}
@@ -216,7 +247,8 @@ func (p Partial) placeDatabase(ctx context.Context, d Destination, extract *Extr
 			if properties.tenant == "" {
 				return nil
 			}
-			return s.admitTenant(ctx, properties, placed.CopyName, d.roles)
+			return postgres.AdmitTenant(ctx, s.conn,
+				agentapi.TenantIdentity{ID: properties.tenant, Database: properties.tenantGroup(), Owner: properties.Owner}, placed.CopyName)
 		})
 	})
 	return placed, err
@@ -224,11 +256,11 @@ func (p Partial) placeDatabase(ctx context.Context, d Destination, extract *Extr
 
 // endSessionsBlocking ends the sessions in each database that a backend is renaming, until stop is called. The renaming
 // holds a lock that keeps new sessions out, so no database is ever left closed if the restore dies here.
-func (p Partial) endSessionsBlocking(ctx context.Context, pid uint32) (stop func()) {
+func (a Attempt) endSessionsBlocking(ctx context.Context, pid uint32) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
-		err := p.session(ctx, p.Live, adminDatabase, asSuperuser, func(s *Session) error {
+		err := a.withSession(ctx, a.Live, adminDatabase, asSuperuser, func(s *session) error {
 			for {
 				err := s.exec(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datid IN (SELECT objid FROM pg_locks
 					WHERE pid = $1 AND classid = 'pg_database'::regclass AND mode = 'AccessExclusiveLock' AND granted)`, pid)
@@ -239,28 +271,11 @@ func (p Partial) endSessionsBlocking(ctx context.Context, pid uint32) (stop func
 			}
 		})
 		if ctx.Err() == nil {
-			p.Live.Log.Warn("Cannot end the sessions in a database that is being renamed", "err", err)
+			a.Live.Log.Warn("Cannot end the sessions in a database that is being renamed", "err", err)
 		}
 	})
 	return func() {
 		cancel()
 		running.Wait()
 	}
-}
-
-// EndSessionsIn waits until a standby has a database of that name, and ends the sessions in it.
-func (in Instance) EndSessionsIn(ctx context.Context, database string) error {
-	s, err := in.Connect(ctx)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	_, err = poll(ctx, forever, func(ctx context.Context) (replayed bool, err error) {
-		err = s.conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_database WHERE datname = $1)`, database).Scan(&replayed)
-		return replayed, err
-	})
-	if err != nil {
-		return err
-	}
-	return s.EndClientsOf(ctx, []string{database})
 }

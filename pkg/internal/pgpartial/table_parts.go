@@ -1,4 +1,4 @@
-package postgres
+package pgpartial
 
 import (
 	"context"
@@ -31,7 +31,7 @@ func (n namedPart) key() string { return n.Kind + " " + n.Name }
 // movesItself is false for what follows its table into another schema.
 func (n namedPart) movesItself() bool { return n.Kind == "TABLE" || n.Kind == "STATISTICS" }
 
-func (s *Session) partsOf(ctx context.Context, table uint32) ([]namedPart, error) {
+func (s *session) partsOf(ctx context.Context, table uint32) ([]namedPart, error) {
 	return collect[namedPart](ctx, s, withParts+`SELECT kind, nspname::text, name::text, is_root FROM (
 			SELECT kind, relnamespace, relname, oid = $1 FROM relations JOIN pg_class USING (oid)
 			UNION ALL SELECT 'STATISTICS', stxnamespace, stxname, false FROM pg_statistic_ext WHERE stxrelid IN (TABLE tables)
@@ -39,7 +39,7 @@ func (s *Session) partsOf(ctx context.Context, table uint32) ([]namedPart, error
 }
 
 // findTable is zero if there is no relation of that name.
-func (s *Session) findTable(ctx context.Context, schema, name string) (oid uint32, isTable bool, err error) {
+func (s *session) findTable(ctx context.Context, schema, name string) (oid uint32, isTable bool, err error) {
 	err = s.conn.QueryRow(ctx, `SELECT coalesce(max(c.oid), 0), coalesce(bool_or(relkind IN ('r', 'p') AND c.oid >= 16384
 			AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')), false)
 		FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = $1 AND relname = $2`, schema, name).Scan(&oid, &isTable)
@@ -60,7 +60,7 @@ func partName(part, from, to string) string {
 }
 
 // moveTable renames a table and its parts, and moves each to the schema that schemas has for it, if any.
-func (s *Session) moveTable(ctx context.Context, table uint32, from, to string, schemas map[string]string) error {
+func (s *session) moveTable(ctx context.Context, table uint32, from, to string, schemas map[string]string) error {
 	parts, err := s.partsOf(ctx, table)
 	if err != nil {
 		return err
@@ -94,7 +94,7 @@ func (s *Session) moveTable(ctx context.Context, table uint32, from, to string, 
 }
 
 // freeName finds a part's new name, which must be free both where it is and where it goes.
-func (s *Session) freeName(ctx context.Context, part namedPart, schema, from, to string) (string, error) {
+func (s *session) freeName(ctx context.Context, part namedPart, schema, from, to string) (string, error) {
 	wanted := part.Name
 	if from != to {
 		wanted = partName(part.Name, from, to)
@@ -121,13 +121,13 @@ type foreignKey struct {
 	Outgoing                bool
 }
 
-func (s *Session) foreignKeysOf(ctx context.Context, table uint32) ([]foreignKey, error) {
+func (s *session) foreignKeysOf(ctx context.Context, table uint32) ([]foreignKey, error) {
 	return collect[foreignKey](ctx, s, withParts+`SELECT conrelid::regclass::text, conname::text, pg_get_constraintdef(oid), conrelid IN (TABLE tables)
 		FROM pg_constraint WHERE contype = 'f' AND conparentid = 0 AND (conrelid IN (TABLE tables)) <> (confrelid IN (TABLE tables))
 		ORDER BY 1, 2`, table)
 }
 
-func (s *Session) dropForeignKeys(ctx context.Context, keys []foreignKey) error {
+func (s *session) dropForeignKeys(ctx context.Context, keys []foreignKey) error {
 	for _, key := range keys {
 		if err := s.execFormat(ctx, `ALTER TABLE %s DROP CONSTRAINT %I`, key.Table, key.Name); err != nil {
 			return err
@@ -137,7 +137,7 @@ func (s *Session) dropForeignKeys(ctx context.Context, keys []foreignKey) error 
 }
 
 // addForeignKeys passes over a key whose table is gone, or has a constraint of that name.
-func (s *Session) addForeignKeys(ctx context.Context, keys []foreignKey) error {
+func (s *session) addForeignKeys(ctx context.Context, keys []foreignKey) error {
 	for _, key := range keys {
 		err := s.execGenerated(ctx, `SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', $1::text, $2::text, $3::text)
 			WHERE to_regclass($1) IS NOT NULL AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = to_regclass($1) AND conname = $2::name)`,
@@ -156,7 +156,7 @@ type dependentView struct {
 	Replace string
 }
 
-func (s *Session) viewsOf(ctx context.Context, table uint32) ([]dependentView, error) {
+func (s *session) viewsOf(ctx context.Context, table uint32) ([]dependentView, error) {
 	return collect[dependentView](ctx, s, withParts+`SELECT oid::regclass::text, format('CREATE OR REPLACE VIEW %s %s AS %s', oid::regclass,
 			(SELECT 'WITH (' || string_agg(format('%I = %L', option_name, option_value), ', ') || ')' FROM pg_options_to_table(reloptions)),
 			pg_get_viewdef(oid))
@@ -166,7 +166,7 @@ func (s *Session) viewsOf(ctx context.Context, table uint32) ([]dependentView, e
 }
 
 // dependentsOf describes the objects outside a table that refer to it, to its row type or to its sequences.
-func (s *Session) dependentsOf(ctx context.Context, table uint32) ([]string, error) {
+func (s *session) dependentsOf(ctx context.Context, table uint32) ([]string, error) {
 	return s.texts(ctx, withParts+`SELECT DISTINCT pg_describe_object(classid, objid, 0) FROM pg_depend d
 		WHERE deptype = 'n' AND (refclassid = 'pg_class'::regclass AND refobjid IN (SELECT oid FROM relations)
 				OR refclassid = 'pg_type'::regclass AND refobjid IN (
@@ -180,7 +180,7 @@ func (s *Session) dependentsOf(ctx context.Context, table uint32) ([]string, err
 // relationGrant is one privilege on a table or sequence. Role is empty for PUBLIC.
 type relationGrant struct{ Relation, Role, Privilege string }
 
-func (s *Session) relationGrants(ctx context.Context, schema string) ([]relationGrant, error) {
+func (s *session) relationGrants(ctx context.Context, schema string) ([]relationGrant, error) {
 	return collect[relationGrant](ctx, s, `SELECT relname::text, coalesce(rolname::text, ''), privilege_type
 		FROM pg_class, aclexplode(relacl) LEFT JOIN pg_roles r ON r.oid = grantee
 		WHERE relnamespace = to_regnamespace($1) AND grantee <> relowner`, schema)
@@ -188,7 +188,7 @@ func (s *Session) relationGrants(ctx context.Context, schema string) ([]relation
 
 // revokeAddedGrants takes back what default privileges have granted as the tables were created. Someone may have revoked
 // just that, to hide a table.
-func (s *Session) revokeAddedGrants(ctx context.Context, schema string, original []relationGrant) error {
+func (s *session) revokeAddedGrants(ctx context.Context, schema string, original []relationGrant) error {
 	grants, err := s.relationGrants(ctx, schema)
 	if err != nil {
 		return err

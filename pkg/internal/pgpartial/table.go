@@ -1,4 +1,4 @@
-package postgres
+package pgpartial
 
 import (
 	"context"
@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/howdah-operator/howdah/pkg/internal/pgimport"
 )
 
 // extractedTable is what a table loses when it is taken out of its database.
@@ -18,22 +20,22 @@ type extractedTable struct {
 	grants      []relationGrant
 }
 
-func (p Partial) tableLabel() string { return p.Schema + "." + p.Table }
+func (a Attempt) tableLabel() string { return a.Schema + "." + a.Table }
 
 // takesOriginalName reports whether the table is to be used in the original's place.
-func (p Partial) takesOriginalName() bool { return p.Replace || p.CopyName == p.Table }
+func (a Attempt) takesOriginalName() bool { return a.Replace || a.CopyName == a.Table }
 
 // isolateTable moves the table into the staging schema of the scratch database, so that it can be loaded beside the
 // original. It cuts the foreign keys, which would lock other tables during the load, and then cascade into the copy.
-func (p Partial) isolateTable(ctx context.Context, s *Session, e *Extract) error {
-	oid, isTable, err := s.findTable(ctx, p.Schema, p.Table)
+func (a Attempt) isolateTable(ctx context.Context, s *session, e *Extract) error {
+	oid, isTable, err := s.findTable(ctx, a.Schema, a.Table)
 	switch {
 	case err != nil:
 		return err
 	case oid == 0:
-		return refusePartial("table %s did not exist at the target. Check its schema and its capitals, or choose an earlier target", p.tableLabel())
+		return refuse("table %s did not exist at the target. Check its schema and its capitals, or choose an earlier target", a.tableLabel())
 	case !isTable:
-		return refusePartial("%s is not a table, or belongs to PostgreSQL or an extension. Restore the whole database", p.tableLabel())
+		return refuse("%s is not a table, or belongs to PostgreSQL or an extension. Restore the whole database", a.tableLabel())
 	}
 	t := &extractedTable{schemas: map[string]string{}}
 	var parents []string
@@ -46,7 +48,7 @@ func (p Partial) isolateTable(ctx context.Context, s *Session, e *Extract) error
 		return err
 	}
 	if foreign && e.database.tenant != "" {
-		return refusePartial("table %s was not the tenant's", p.tableLabel())
+		return refuse("table %s was not the tenant's", a.tableLabel())
 	}
 	e.warnOf(parents, "The restored table is no longer a partition or a child of")
 	// Keys that lead to an ancestor go first, since detaching would check them.
@@ -73,7 +75,7 @@ func (p Partial) isolateTable(ctx context.Context, s *Session, e *Extract) error
 	if err != nil {
 		return err
 	}
-	if err := s.execFormat(ctx, `CREATE SCHEMA %I`, p.Staging); err != nil {
+	if err := s.execFormat(ctx, `CREATE SCHEMA %I`, a.Staging); err != nil {
 		return err
 	}
 	for _, part := range parts {
@@ -81,7 +83,7 @@ func (p Partial) isolateTable(ctx context.Context, s *Session, e *Extract) error
 		if !part.movesItself() {
 			continue
 		}
-		if err := s.execFormat(ctx, `ALTER %s %I.%I SET SCHEMA %I`, part.Kind, part.Schema, part.Name, p.Staging); err != nil {
+		if err := s.execFormat(ctx, `ALTER %s %I.%I SET SCHEMA %I`, part.Kind, part.Schema, part.Name, a.Staging); err != nil {
 			return err
 		}
 	}
@@ -90,9 +92,9 @@ func (p Partial) isolateTable(ctx context.Context, s *Session, e *Extract) error
 }
 
 // checkTableNames runs in the live database.
-func (p Partial) checkTableNames(ctx context.Context, s *Session) error {
-	taken, _, errCopy := s.findTable(ctx, p.Schema, p.CopyName)
-	original, isTable, err := s.findTable(ctx, p.Schema, p.Table)
+func (a Attempt) checkTableNames(ctx context.Context, s *session) error {
+	taken, _, errCopy := s.findTable(ctx, a.Schema, a.CopyName)
+	original, isTable, err := s.findTable(ctx, a.Schema, a.Table)
 	if err = errors.Join(errCopy, err); err != nil {
 		return err
 	}
@@ -106,39 +108,39 @@ func (p Partial) checkTableNames(ctx context.Context, s *Session) error {
 	switch {
 	case err != nil:
 		return err
-	case taken != 0 && p.CopyName == p.Table:
-		return refusePartial("table %s exists. Choose another name, or replace it", p.tableLabel())
+	case taken != 0 && a.CopyName == a.Table:
+		return refuse("table %s exists. Choose another name, or replace it", a.tableLabel())
 	case taken != 0:
-		return refusePartial("%s.%s exists. Choose another name", p.Schema, p.CopyName)
+		return refuse("%s.%s exists. Choose another name", a.Schema, a.CopyName)
 	case len(forAll) > 0:
-		return refusePartial("publication %s is for all tables, and its subscribers would fail on the rows of a table that they lack. "+
-			"Restore the database beside the original instead", NameSome(forAll))
-	case !p.Replace || original == 0:
+		return refuse("publication %s is for all tables, and its subscribers would fail on the rows of a table that they lack. "+
+			"Restore the database beside the original instead", pgimport.NameSome(forAll))
+	case !a.Replace || original == 0:
 	case !isTable:
-		return refusePartial("%s is not a table now, and cannot be replaced", p.tableLabel())
+		return refuse("%s is not a table now, and cannot be replaced", a.tableLabel())
 	case inherits:
-		return refusePartial("%s is a partition, or takes part in inheritance. Restore it beside the original", p.tableLabel())
+		return refuse("%s is a partition, or takes part in inheritance. Restore it beside the original", a.tableLabel())
 	case len(publications) > 0:
-		return refusePartial("%s is in publication %s, whose subscribers would not get the restored rows. Restore it beside the original, "+
-			"and copy the rows that you need", p.tableLabel(), NameSome(publications))
+		return refuse("%s is in publication %s, whose subscribers would not get the restored rows. Restore it beside the original, "+
+			"and copy the rows that you need", a.tableLabel(), pgimport.NameSome(publications))
 	}
-	if p.FromCopy == "" {
+	if a.FromCopy == "" {
 		return nil
 	}
-	from, isTable, err := s.findTable(ctx, p.Schema, p.FromCopy)
+	from, isTable, err := s.findTable(ctx, a.Schema, a.FromCopy)
 	if err == nil && (!isTable || from == original) {
-		return refusePartial("there is no copy %s.%s to swap in", p.Schema, p.FromCopy)
+		return refuse("there is no copy %s.%s to swap in", a.Schema, a.FromCopy)
 	}
 	return err
 }
 
 // placeTable takes a nil extractedTable with FromCopy.
-func (p Partial) placeTable(ctx context.Context, d Destination, t *extractedTable) (placed Placed, _ error) {
-	err := p.session(ctx, p.Live, p.Database, p.loaderOf(d.database), func(s *Session) error {
+func (a Attempt) placeTable(ctx context.Context, d Destination, t *extractedTable) (placed Placed, _ error) {
+	err := a.withSession(ctx, a.Live, a.Database, a.loaderOf(d.database), func(s *session) error {
 		return pgx.BeginFunc(ctx, s.conn, func(pgx.Tx) (err error) {
-			schema, name := p.Staging, p.Table
+			schema, name := a.Staging, a.Table
 			if t == nil {
-				schema, name, t = p.Schema, p.FromCopy, &extractedTable{}
+				schema, name, t = a.Schema, a.FromCopy, &extractedTable{}
 			}
 			incoming, isTable, err := s.findTable(ctx, schema, name)
 			if err != nil || !isTable {
@@ -151,15 +153,15 @@ func (p Partial) placeTable(ctx context.Context, d Destination, t *extractedTabl
 					return err
 				}
 			}
-			if p.takesOriginalName() {
-				placed, err = p.swapTables(ctx, s, incoming, name, t)
+			if a.takesOriginalName() {
+				placed, err = a.swapTables(ctx, s, incoming, name, t)
 			} else {
-				placed.CopyName, err = p.CopyName, s.moveTable(ctx, incoming, name, p.CopyName, t.schemas)
+				placed.CopyName, err = a.CopyName, s.moveTable(ctx, incoming, name, a.CopyName, t.schemas)
 			}
 			if err != nil {
 				return err
 			}
-			return s.addMark(ctx, p.Database, p.Mark)
+			return s.addMark(ctx, a.Database, a.Mark)
 		})
 	})
 	return placed, refusalOr(err, "putting the table in place, which changed nothing")
@@ -167,13 +169,13 @@ func (p Partial) placeTable(ctx context.Context, d Destination, t *extractedTabl
 
 // swapTables gives the incoming table the original's name. Views and foreign keys follow a table when it is renamed, so
 // they are made again.
-func (p Partial) swapTables(ctx context.Context, s *Session, incoming uint32, name string, t *extractedTable) (placed Placed, _ error) {
-	original, _, err := s.findTable(ctx, p.Schema, p.Table)
+func (a Attempt) swapTables(ctx context.Context, s *session, incoming uint32, name string, t *extractedTable) (placed Placed, _ error) {
+	original, _, err := s.findTable(ctx, a.Schema, a.Table)
 	if err != nil {
 		return placed, err
 	}
 	if original == 0 {
-		if err := s.moveTable(ctx, incoming, name, p.Table, t.schemas); err != nil {
+		if err := s.moveTable(ctx, incoming, name, a.Table, t.schemas); err != nil {
 			return placed, err
 		}
 		if placed.Warnings, err = s.missingViews(ctx, t.views); err != nil {
@@ -182,7 +184,7 @@ func (p Partial) swapTables(ctx context.Context, s *Session, incoming uint32, na
 		return placed, s.addForeignKeys(ctx, t.foreignKeys)
 	}
 
-	if err := s.execFormat(ctx, `LOCK TABLE %I.%I`, p.Schema, p.Table); err != nil {
+	if err := s.execFormat(ctx, `LOCK TABLE %I.%I`, a.Schema, a.Table); err != nil {
 		return placed, err
 	}
 	views, err := s.viewsOf(ctx, original)
@@ -196,15 +198,15 @@ func (p Partial) swapTables(ctx context.Context, s *Session, incoming uint32, na
 	if err := s.dropForeignKeys(ctx, keys); err != nil {
 		return placed, err
 	}
-	if p.FromCopy == "" {
+	if a.FromCopy == "" {
 		// A restored table has the keys that it had. Other tables keep those that they have now.
 		keys = slices.Concat(slices.DeleteFunc(keys, func(key foreignKey) bool { return key.Outgoing }),
 			slices.DeleteFunc(slices.Clone(t.foreignKeys), func(key foreignKey) bool { return !key.Outgoing }))
 	}
-	if err := s.moveTable(ctx, original, p.Table, p.CopyName, nil); err != nil {
+	if err := s.moveTable(ctx, original, a.Table, a.CopyName, nil); err != nil {
 		return placed, err
 	}
-	if err := s.moveTable(ctx, incoming, name, p.Table, t.schemas); err != nil {
+	if err := s.moveTable(ctx, incoming, name, a.Table, t.schemas); err != nil {
 		return placed, err
 	}
 	for _, view := range views {
@@ -215,13 +217,13 @@ func (p Partial) swapTables(ctx context.Context, s *Session, incoming uint32, na
 	if dependents, err := s.dependentsOf(ctx, original); err != nil {
 		return placed, err
 	} else if len(dependents) > 0 {
-		return placed, refusePartial("%s would go on using the replaced table, so nothing was changed. Drop that first, "+
-			"or restore the table beside the original", NameSome(dependents))
+		return placed, refuse("%s would go on using the replaced table, so nothing was changed. Drop that first, "+
+			"or restore the table beside the original", pgimport.NameSome(dependents))
 	}
 	if err := s.addForeignKeys(ctx, keys); err != nil {
 		return placed, err
 	}
-	return Placed{CopyName: p.CopyName}, s.exec(ctx, advanceSequences, incoming, original)
+	return Placed{CopyName: a.CopyName}, s.exec(ctx, advanceSequences, incoming, original)
 }
 
 // advanceSequences keeps the table $1 from giving out a value again that the table $2 has given out since.
@@ -235,14 +237,14 @@ const advanceSequences = `WITH owned AS MATERIALIZED (
 	WHERE incoming.refobjid = $1::oid AND original.refobjid = $2::oid AND sign(original.used - incoming.used) = direction
 		AND original.used BETWEEN incoming.seqmin AND incoming.seqmax`
 
-func (s *Session) missingViews(ctx context.Context, views []dependentView) (warnings []string, _ error) {
+func (s *session) missingViews(ctx context.Context, views []dependentView) (warnings []string, _ error) {
 	var names []string
 	for _, view := range views {
 		names = append(names, view.Name)
 	}
 	missing, err := s.texts(ctx, `SELECT name FROM unnest($1::text[]) AS name WHERE to_regclass(name) IS NULL`, names)
 	if len(missing) > 0 {
-		warnings = []string{"Views that read the table are gone, and are not restored with it: " + NameSome(missing)}
+		warnings = []string{"Views that read the table are gone, and are not restored with it: " + pgimport.NameSome(missing)}
 	}
 	return warnings, err
 }

@@ -1,0 +1,71 @@
+package pgpartial
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/howdah-operator/howdah/pkg/internal/naming"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
+)
+
+// DropLeftovers drops what restores have staged, except under the names to keep. It says why any could not be dropped.
+func DropLeftovers(ctx context.Context, in postgres.Instance, keep []string) (failures map[string]error, _ error) {
+	var names []string
+	err := Attempt{}.withSession(ctx, in, adminDatabase, asSuperuser, func(s *session) (err error) {
+		names, err = s.texts(ctx, `SELECT rolname::text FROM pg_roles WHERE rolname ~ $1 AND rolvaliduntil = '-infinity'`,
+			"^"+naming.RestoreStagingPrefix+"[0-9a-f]{16}$")
+		return err
+	})
+	failures = map[string]error{}
+	for _, name := range names {
+		if slices.Contains(keep, name) {
+			continue
+		}
+		if err := (Attempt{Live: in, Staging: name}).DropStaging(ctx); err != nil {
+			failures[name] = err
+		}
+	}
+	return failures, err
+}
+
+// DropStaging drops this attempt's staging database or schema, if Place has not taken it, and then its role. It can be
+// repeated.
+func (a Attempt) DropStaging(ctx context.Context) error {
+	// A loader can come to own something, or be granted something, in any database that its tenant can reach.
+	var databases []string
+	err := a.withSession(ctx, a.Live, adminDatabase, asSuperuser, func(s *session) (err error) {
+		err = s.execGenerated(ctx, `SELECT format('ALTER ROLE %I NOLOGIN', rolname) FROM pg_roles WHERE rolname = $1 AND rolcanlogin`, a.Staging)
+		if err != nil {
+			return err
+		}
+		err = s.exec(ctx, `SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
+			WHERE pid <> pg_backend_pid() AND (usename = $1::name OR usename = $2::name AND application_name = $1::name)`, a.Staging, postgres.Superuser)
+		if err != nil {
+			return err
+		}
+		if err := s.execGenerated(ctx, postgres.DropDatabase, a.Staging); err != nil {
+			return err
+		}
+		databases, err = s.texts(ctx, `SELECT datname::text FROM pg_database d, pg_roles r WHERE rolname = $1 AND datconnlimit <> -2
+			AND (datname::text IN ($2, shobj_description(r.oid, 'pg_authid'))
+				OR d.oid IN (SELECT dbid FROM pg_shdepend WHERE refclassid = 'pg_authid'::regclass AND refobjid = r.oid))`,
+			a.Staging, adminDatabase)
+		return err
+	})
+	if err != nil || len(databases) == 0 {
+		return err
+	}
+	for _, database := range databases {
+		err := a.withSession(ctx, a.Live, database, asSuperuser, func(s *session) error {
+			return s.execGenerated(ctx, `SELECT format('DROP SCHEMA IF EXISTS %1$I CASCADE; REASSIGN OWNED BY %1$I TO %2$I; DROP OWNED BY %1$I',
+				$1::text, pg_get_userbyid(datdba)) FROM pg_database WHERE datname = current_database()`, a.Staging)
+		})
+		if err != nil {
+			return fmt.Errorf("in database %s: %w", database, err)
+		}
+	}
+	return a.withSession(ctx, a.Live, adminDatabase, asSuperuser, func(s *session) error {
+		return s.execFormat(ctx, `DROP ROLE IF EXISTS %I`, a.Staging)
+	})
+}
