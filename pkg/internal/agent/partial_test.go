@@ -159,9 +159,9 @@ func TestRestoringATable(t *testing.T) {
 		a := a.on(t)
 		request := agentapi.PartialRestore{Database: "app", Schema: "public", Table: "invoices", FromCopy: "invoices_before", CopyName: "x", Replace: true}
 		for cause, sql := range map[string][2]string{
-			"lines_invoice_fkey":     {"INSERT INTO lines VALUES (40)", "DELETE FROM lines WHERE invoice = 40"},
-			"materialized view kept": {"CREATE MATERIALIZED VIEW kept AS TABLE invoices", "DROP MATERIALIZED VIEW kept"},
-			"publication feed":       {"CREATE PUBLICATION feed FOR TABLE invoices", "DROP PUBLICATION feed"},
+			"lines_invoice_fkey": {"INSERT INTO lines VALUES (40)", "DELETE FROM lines WHERE invoice = 40"},
+			"view public.kept":   {"CREATE MATERIALIZED VIEW kept AS TABLE invoices", "DROP MATERIALIZED VIEW kept"},
+			"publication feed":   {"CREATE PUBLICATION feed FOR TABLE invoices", "DROP PUBLICATION feed"},
 		} {
 			a.in("app", sql[0])
 			a.refused(request, cause)

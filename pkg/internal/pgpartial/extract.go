@@ -81,7 +81,7 @@ func (a Attempt) Extract(ctx context.Context, scratch postgres.Instance, d Desti
 	if a.Table != "" {
 		args = append(args, "--schema="+a.Staging, "--no-publications")
 	}
-	_, err = scratch.RunClient(ctx, postgres.Client{Program: "pg_dump", Database: a.Database, User: postgres.Superuser}, args...)
+	_, err = scratch.RunClient(ctx, postgres.ClientRun{Program: "pg_dump", Database: a.Database, User: postgres.Superuser}, args...)
 	return e, err
 }
 
@@ -124,7 +124,7 @@ func (a Attempt) prepareSource(ctx context.Context, s *session, d Destination, e
 	}
 	var unlogged, subscriptions []string
 	err = s.conn.QueryRow(ctx, `WITH tables AS (SELECT * FROM pg_class
-				WHERE relkind IN ('r', 'm') AND ($1 = '' OR relnamespace = to_regnamespace($1)))
+				WHERE relkind IN ('r', 'm') AND ($1 = '' OR relnamespace = to_regnamespace(nullif($1, ''))))
 			SELECT CASE $1 WHEN '' THEN pg_database_size(current_database())
 					ELSE (SELECT coalesce(sum(pg_total_relation_size(oid)), 0)::int8 FROM tables) END,
 				ARRAY(SELECT relname::text FROM tables WHERE relpersistence = 'u' ORDER BY 1),
@@ -172,7 +172,7 @@ func (a Attempt) removeRoles(ctx context.Context, s *session, d Destination, e *
 	}
 	used, err := collect[usedRole](ctx, s, `SELECT rolname::text, `+postgres.TenantOfRole+`, bool_or(in_scope), bool_or(in_scope AND deptype = 'o')
 		FROM pg_shdepend JOIN pg_roles r ON r.oid = refobjid, LATERAL (SELECT $2 = '' OR classid = 'pg_class'::regclass
-			AND objid IN (SELECT oid FROM pg_class WHERE relnamespace = to_regnamespace($2))) AS scope (in_scope)
+			AND objid IN (SELECT oid FROM pg_class WHERE relnamespace = to_regnamespace(nullif($2, '')))) AS scope (in_scope)
 		WHERE refclassid = 'pg_authid'::regclass AND dbid = $1 GROUP BY r.oid, rolname ORDER BY 1`, e.database.oid, scope)
 	if err != nil {
 		return err

@@ -230,7 +230,7 @@ func (a Attempt) runRestore(ctx context.Context, in postgres.Instance, database 
 	if as.role != "" {
 		common = append(common, "--role", as.role)
 	}
-	client := postgres.Client{Program: "pg_restore", Database: database, User: as.user, Application: a.Staging, Watch: watch}
+	client := postgres.ClientRun{Program: "pg_restore", Database: database, User: as.user, Application: a.Staging, Watch: watch}
 	out, err := in.RunClient(ctx, client, append(common, args...)...)
 	match := serverError.FindStringSubmatch(out)
 	if err == nil || match == nil || strings.Contains(out, "No space left") || strings.Contains(out, "deadlock detected") {

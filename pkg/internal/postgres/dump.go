@@ -78,8 +78,8 @@ func (in Instance) RestorePrivileges(ctx context.Context, database, archive stri
 	return missing, nil
 }
 
-// Client is a run of pg_dump or pg_restore on one of this server's databases.
-type Client struct {
+// ClientRun is a run of pg_dump or pg_restore on one of this server's databases.
+type ClientRun struct {
 	Program, Database string
 	// User logs in with the settings that suit it, and without a password.
 	User, Application string
@@ -88,7 +88,7 @@ type Client struct {
 }
 
 // RunClient returns the end of what the program printed, even if it failed.
-func (in Instance) RunClient(ctx context.Context, c Client, args ...string) (string, error) {
+func (in Instance) RunClient(ctx context.Context, c ClientRun, args ...string) (string, error) {
 	client := in.Installation
 	client.options = in.settingsOf(c.User).options()
 	if c.Watch != nil {
