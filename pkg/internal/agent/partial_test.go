@@ -23,6 +23,13 @@ const ordersSchema = `CREATE EXTENSION citext VERSION '1.4'; CREATE EXTENSION pg
 	CREATE UNLOGGED TABLE cache (n int); RESET ROLE;
 	CREATE TABLE audit (n int)`
 
+// tenantSchema has a constraint that fails if a superuser runs it.
+const tenantSchema = `CREATE FUNCTION unprivileged() RETURNS bool LANGUAGE sql IMMUTABLE
+		AS 'SELECT NOT bool_or(rolsuper) FROM pg_catalog.pg_roles WHERE rolname IN (session_user, current_user)';
+	CREATE TABLE items (id serial PRIMARY KEY, n int CHECK (unprivileged()), hash bytea DEFAULT digest('', 'sha256'));
+	INSERT INTO items (n) VALUES (1), (2); CREATE TABLE hidden (n int); REVOKE ALL ON hidden FROM team_cart_reader;
+	CREATE MATERIALIZED VIEW checked AS SELECT unprivileged()`
+
 func TestRestoringADatabase(t *testing.T) {
 	a := newArchived(t, 2, 18)
 	a.in("postgres", "CREATE ROLE reporting", "CREATE ROLE leaver", "CREATE DATABASE orders OWNER app TEMPLATE template0 ENCODING LATIN1 LOCALE 'C' LOCALE_PROVIDER libc",
@@ -211,12 +218,7 @@ func TestRestoringATenant(t *testing.T) {
 	a := newArchived(t, 1, 17)
 	extensions := []string{"pgcrypto", "pg_buffercache"}
 	login, other := a.ensureTenant("cart", 1, extensions...), a.ensureTenant("mail", 1)
-	// The constraint fails if a superuser runs it.
-	a.as(login, `CREATE FUNCTION unprivileged() RETURNS bool LANGUAGE sql IMMUTABLE
-			AS 'SELECT NOT bool_or(rolsuper) FROM pg_catalog.pg_roles WHERE rolname IN (session_user, current_user)';
-		CREATE TABLE items (id serial PRIMARY KEY, n int CHECK (unprivileged()), hash bytea DEFAULT digest('', 'sha256'));
-		INSERT INTO items (n) VALUES (1), (2); CREATE TABLE hidden (n int); REVOKE ALL ON hidden FROM team_cart_reader;
-		CREATE MATERIALIZED VIEW checked AS SELECT unprivileged()`, "SET ROLE NONE", "SELECT lo_from_bytea(4711, 'large')")
+	a.as(login, tenantSchema, "SET ROLE NONE", "SELECT lo_from_bytea(4711, 'large')")
 	a.as(other, "CREATE TABLE letters (n int)")
 	a.primary.backUp("first", agentapi.BackupFull)
 	before := a.now()

@@ -31,6 +31,7 @@ func TestFrozenMetrics(t *testing.T) {
 		store.Add(&v1alpha1.PGDatabase{ObjectMeta: named("b"), Status: v1alpha1.PGDatabaseStatus{Phase: "Some", Conditions: conditions}}),
 		store.Add(&v1alpha1.RemotePGCluster{ObjectMeta: named("c"), Status: v1alpha1.RemotePGClusterStatus{Phase: "Some", Conditions: conditions}}),
 		store.Add(&v1alpha1.PGBackup{ObjectMeta: named("d"), Status: v1alpha1.PGBackupStatus{Phase: "Some"}}),
+		store.Add(&v1alpha1.PGRestore{ObjectMeta: named("e"), Status: v1alpha1.PGRestoreStatus{Phase: "Some"}}),
 		store.Add(&v1alpha1.OperatorStatus{ObjectMeta: named("e"), Status: v1alpha1.OperatorStatusStatus{Conditions: conditions}}),
 	)
 	server := httptest.NewServer(http.NotFoundHandler())

@@ -176,6 +176,7 @@ func TestAnyStatusFitsItsSchema(t *testing.T) {
 
 	expectFits[v1alpha1.PGClusterStatus](t, all["PGCluster"])
 	expectFits[v1alpha1.PGBackupStatus](t, all["PGBackup"])
+	expectFits[v1alpha1.PGRestoreStatus](t, all["PGRestore"])
 	expectFits[v1alpha1.PGDatabaseStatus](t, all["PGDatabase"])
 	expectFits[v1alpha1.RemotePGClusterStatus](t, all["RemotePGCluster"])
 	expectFits[v1alpha1.OperatorStatusStatus](t, all["OperatorStatus"])
