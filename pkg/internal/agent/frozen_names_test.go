@@ -31,6 +31,9 @@ func TestFrozenFormats(t *testing.T) {
 		frozen.Fields[agentapi.BackupsRequest]("backups"), frozen.Fields[agentapi.BackupList]("backups-answer"),
 		frozen.Fields[agentapi.TenantRequest]("tenant"), frozen.Fields[agentapi.TenantResponse]("tenant-answer"), frozen.Fields[agentapi.Tenancy]("tenancy"),
 		frozen.Fields[agentapi.Inventory]("inventory"), frozen.Fields[agentapi.DrillResult]("drill"), frozen.Fields[agentapi.UpgradeCheckResult]("rehearsal"),
+		frozen.Fields[agentapi.PartialPlan]("partial-plan"), frozen.Fields[agentapi.PartialAdmission]("partial-admission"),
+		frozen.Fields[agentapi.PartialState]("partial-state"), frozen.Fields[agentapi.PartialResult]("partial-result"),
+		frozen.Fields[agentapi.VolumeSpace]("volume-space"), frozen.Fields[agentapi.EndSessionsRequest]("end-sessions"),
 	))
 }
 

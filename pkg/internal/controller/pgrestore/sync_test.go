@@ -395,3 +395,12 @@ func TestRestoresTakeTurns(t *testing.T) {
 	f.delete(first)
 	f.expect(third, v1alpha1.RestoreRunning, v1alpha1.ReasonRestoring, "")
 }
+
+// Databases store these marks. With another one, a replacement that is in Git would be carried out again.
+func TestTheMarkOfAReplacementNeverChanges(t *testing.T) {
+	restore := &v1alpha1.PGRestore{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "undo", UID: "any"}, Spec: ofCluster("orders")}
+	restore.Spec.Replace = true
+	if got := markOf(restore); got != "dc8812b0ec48962d" {
+		t.Errorf("the mark is %s", got)
+	}
+}
