@@ -23,11 +23,14 @@ const ordersSchema = `CREATE EXTENSION citext VERSION '1.4'; CREATE EXTENSION pg
 	CREATE UNLOGGED TABLE cache (n int); RESET ROLE;
 	CREATE TABLE audit (n int)`
 
-// tenantSchema has a constraint that fails if a superuser runs it.
+// tenantSchema has a constraint and a partition key that fail if a superuser evaluates them.
 const tenantSchema = `CREATE FUNCTION unprivileged() RETURNS bool LANGUAGE sql IMMUTABLE
 		AS 'SELECT NOT bool_or(rolsuper) FROM pg_catalog.pg_roles WHERE rolname IN (session_user, current_user)';
 	CREATE TABLE items (id serial PRIMARY KEY, n int CHECK (unprivileged()), hash bytea DEFAULT digest('', 'sha256'));
 	INSERT INTO items (n) VALUES (1), (2); CREATE TABLE hidden (n int); REVOKE ALL ON hidden FROM team_cart_reader;
+	CREATE FUNCTION zero() RETURNS int LANGUAGE sql IMMUTABLE AS 'SELECT 1 / public.unprivileged()::int - 1';
+	CREATE TABLE parted (n int) PARTITION BY LIST ((n + zero())); CREATE TABLE part PARTITION OF parted FOR VALUES IN (1);
+	INSERT INTO parted VALUES (1);
 	CREATE MATERIALIZED VIEW checked AS SELECT unprivileged()`
 
 func TestRestoringADatabase(t *testing.T) {
@@ -237,6 +240,11 @@ func TestRestoringATenant(t *testing.T) {
 		request.Schema, request.Table, request.CopyName = "public", "items", "items_before"
 		a.restored(request)
 		expect(a, login, "SELECT sum(n) FROM items_before", "3")
+		request.Table, request.CopyName = "part", "part_before"
+		if result := a.restored(request); !strings.Contains(fmt.Sprint(result.Warnings), "public.parted") {
+			t.Errorf("the result is %+v", result)
+		}
+		expect(a, login, "TABLE part_before", "1")
 		request.Table, request.CopyName, request.Replace = "hidden", "unused", true
 		a.restored(request)
 		expect(a, login, "SELECT has_table_privilege('team_cart_reader', t, 'SELECT') FROM unnest('{items_before,hidden}'::text[]) t", "t f")

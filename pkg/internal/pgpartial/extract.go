@@ -48,8 +48,7 @@ func (a Attempt) DatabaseOID(ctx context.Context, scratch postgres.Instance) (oi
 // ErrUnreadable is a restored database that takes no session.
 var ErrUnreadable = errors.New("the restored database cannot be entered")
 
-// Extract dumps the database or table into a new directory. It changes the scratch server as it needs to. None of its
-// statements evaluates an expression of the database's.
+// Extract dumps the database or table into a new directory. It changes the scratch server as it needs to.
 func (a Attempt) Extract(ctx context.Context, scratch postgres.Instance, d Destination, dir string) (*Extract, error) {
 	e := &Extract{archive: dir}
 	err := a.withSession(ctx, scratch, adminDatabase, asSuperuser, func(s *session) (err error) {
@@ -67,7 +66,7 @@ func (a Attempt) Extract(ctx context.Context, scratch postgres.Instance, d Desti
 	entered := false
 	err = a.withSession(ctx, scratch, a.Database, asSuperuser, func(s *session) error {
 		entered = true
-		return a.prepareSource(ctx, s, d, e)
+		return a.prepareSource(ctx, s, scratch, d, e)
 	})
 	if err != nil && !entered {
 		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
@@ -102,7 +101,7 @@ func (a Attempt) checkSource(source *databaseProperties, d Destination) error {
 	return nil
 }
 
-func (a Attempt) prepareSource(ctx context.Context, s *session, d Destination, e *Extract) error {
+func (a Attempt) prepareSource(ctx context.Context, s *session, scratch postgres.Instance, d Destination, e *Extract) error {
 	// The first disables event triggers. A prepared transaction had not committed at the target, and holds locks.
 	if err := s.exec(ctx, `SET session_replication_role = replica`); err != nil {
 		return err
@@ -115,7 +114,8 @@ func (a Attempt) prepareSource(ctx context.Context, s *session, d Destination, e
 	scope := ""
 	if a.Table != "" {
 		scope = a.Staging
-		if err := a.isolateTable(ctx, s, e); err != nil {
+		isolate := func(s *session) error { return a.isolateTable(ctx, s, e) }
+		if err := a.asOwner(ctx, s, scratch, e.database, isolate); err != nil {
 			return refusalOr(err, "preparing the table")
 		}
 	}
@@ -155,6 +155,23 @@ func (a Attempt) prepareSource(ctx context.Context, s *session, d Destination, e
 		}
 	}
 	return err
+}
+
+// asOwner calls work in the superuser's session s, or for a tenant in one without privileges. Even DDL can evaluate the
+// tenant's functions, as in a partition key, and this pod has the repository's credentials.
+func (a Attempt) asOwner(ctx context.Context, s *session, scratch postgres.Instance, d *databaseProperties, work func(*session) error) error {
+	if d.tenant == "" {
+		return work(s)
+	}
+	if a.Dump == "" { // a dump was loaded by that role
+		if err := a.createLoader(ctx, scratch, d); err != nil {
+			return err
+		}
+	}
+	if err := s.execFormat(ctx, `GRANT CONNECT, CREATE ON DATABASE %1$I TO %2$I; ALTER DATABASE %1$I CONNECTION LIMIT -1`, a.Database, a.Staging); err != nil {
+		return err
+	}
+	return a.withSession(ctx, scratch, a.Database, a.loaderOf(d), work)
 }
 
 func (e *Extract) warnOf(names []string, warning string) {
