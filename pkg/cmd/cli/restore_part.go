@@ -40,7 +40,7 @@ func (p *partOptions) addTo(command *cobra.Command) {
 	flags.StringVar(&p.dump, "dump", "", "restore from this logical dump: its ID, or latest")
 	flags.BoolVar(&p.dryRun, "dry-run", false, "print the PGRestore, and do not create it")
 	flags.BoolVar(&p.noWait, "no-wait", false, "return once the PGRestore has been created")
-	command.MarkFlagsMutuallyExclusive("time", "lsn", "backup", "from", "dump")
+	command.MarkFlagsMutuallyExclusive("time", "before", "lsn", "backup", "from", "dump")
 }
 
 // isTenant reports whether the argument of restore means a PGDatabase, and returns the name without its kind.
@@ -120,17 +120,14 @@ func (o *restoreOptions) restorePart(ctx context.Context, out io.Writer, name, a
 	if err != nil {
 		return err
 	}
-	if restore.Namespace = t.namespace; o.part.dryRun {
+	restore.Namespace = t.namespace
+	if !o.part.dryRun || o.before != "" {
+		if err := o.checkSubject(ctx, t, tenant); err != nil {
+			return err
+		}
+	}
+	if o.part.dryRun {
 		return o.output.print(out, restore, nil)
-	}
-	// A PGRestore would wait for a resource whose name is mistyped.
-	if tenant {
-		_, err = t.howdah.PGDatabases(t.namespace).Get(ctx, name, metav1.GetOptions{})
-	} else {
-		_, err = t.clusters.Get(ctx, name, metav1.GetOptions{})
-	}
-	if err != nil {
-		return err
 	}
 	restores := t.howdah.PGRestores(t.namespace)
 	if restore, err = restores.Create(ctx, restore, metav1.CreateOptions{}); err != nil {
@@ -141,6 +138,20 @@ func (o *restoreOptions) restorePart(ctx context.Context, out io.Writer, name, a
 		return nil
 	}
 	return followRestore(ctx, out, restores, restore.Name)
+}
+
+// checkSubject catches a mistyped name, for which a PGRestore would wait, and an event that is not in the cluster's present
+// archive. A tenant cannot see which archive that is.
+func (o *restoreOptions) checkSubject(ctx context.Context, t *target, tenant bool) error {
+	if tenant {
+		_, err := t.howdah.PGDatabases(t.namespace).Get(ctx, t.cluster, metav1.GetOptions{})
+		return err
+	}
+	cluster, err := t.clusters.Get(ctx, t.cluster, metav1.GetOptions{})
+	if err == nil && o.before != "" {
+		_, _, err = o.before.target(archivesOf(cluster, nil)...)
+	}
+	return err
 }
 
 // followRestore prints each change of a restore's status until it has ended.

@@ -108,7 +108,7 @@ func TestRestoringADatabase(t *testing.T) {
 		a.in("young", "CREATE TABLE t AS SELECT 7")
 		a.in("postgres", "CREATE DATABASE twin TEMPLATE sales STRATEGY FILE_COPY")
 		target := a.now()
-		a.in("postgres", "DROP DATABASE young")
+		a.in("postgres", "DROP DATABASE young WITH (FORCE)")
 		a.restored(agentapi.PartialRestore{Database: "sales", Target: target, CopyName: "sales_before"})
 		a.want("sales_before", sum, "0")
 		a.restored(agentapi.PartialRestore{Database: "twin", Target: target, CopyName: "twin_before"})

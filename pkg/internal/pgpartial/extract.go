@@ -88,8 +88,7 @@ func (a Attempt) Extract(ctx context.Context, scratch postgres.Instance, d Desti
 func (a Attempt) checkSource(source *databaseProperties, d Destination) error {
 	switch {
 	case source == nil, a.Tenant != "" && source.tenant != a.Tenant:
-		return refuse("database %s did not exist at the target. If it was dropped, a time before that can still replay "+
-			"the removal of its files: use --before, with the ID from howdah history", a.Database)
+		return refuse("database %s did not exist at the target. Check its name, or choose an earlier target", a.Database)
 	case d.database != nil && d.database.tenant != source.tenant:
 		return refuse("at the target, database %s belonged to %s, and now it belongs to %s", a.Database, source.Owner, d.database.Owner)
 	case source.tenant != "" && d.roles[source.Owner].Tenant != source.tenant:
