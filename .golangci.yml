@@ -54,6 +54,7 @@ linters:
             - "**/pkg/internal/postgres/**"
             - "**/pkg/internal/pgimport/**"
             - "**/pkg/internal/pgpartial/**"
+            - "**/pkg/internal/pgsession/**"
             - "**/pkg/internal/pgbackrest/**"
             - "**/pkg/internal/pgbouncer/**"
             - "**/pkg/internal/pki/**"

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/howdah-operator/howdah/pkg/internal/pgsession"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
@@ -52,7 +53,7 @@ func (im Import) Check(ctx context.Context, options Options) (plan Plan, _ error
 	if err != nil {
 		return plan, err
 	}
-	defer source.close()
+	defer source.Close()
 	refusal := &Refusal{}
 	switch major, err := source.major(ctx); {
 	case err != nil:
@@ -85,7 +86,7 @@ func (im Import) Check(ctx context.Context, options Options) (plan Plan, _ error
 }
 
 func (s *session) major(ctx context.Context) (major int, err error) {
-	err = s.conn.QueryRow(ctx, `SELECT current_setting('server_version_num')::int / 10000`).Scan(&major)
+	err = s.Conn.QueryRow(ctx, `SELECT current_setting('server_version_num')::int / 10000`).Scan(&major)
 	return major, err
 }
 
@@ -131,12 +132,12 @@ func (im Import) hasTables(ctx context.Context, database string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	defer source.close()
+	defer source.Close()
 	type table struct {
 		Label       string
 		OfExtension bool
 	}
-	tables, err := collect[table](ctx, source, userRelations+`SELECT label, of_extension FROM relations`)
+	tables, err := pgsession.Collect[table](ctx, source.Conn, userRelations+`SELECT label, of_extension FROM relations`)
 	return slices.ContainsFunc(tables, func(t table) bool { return !t.OfExtension || postgres.HoldsTasks(t.Label) }), err
 }
 
@@ -145,7 +146,7 @@ func (im Import) checkReplication(ctx context.Context, source *session, plan Pla
 	var level, synchronous string
 	var standby bool
 	var freeSlots, freeSenders int
-	err := source.conn.QueryRow(ctx, `SELECT current_setting('wal_level'), current_setting('synchronous_standby_names'), pg_is_in_recovery(),
+	err := source.Conn.QueryRow(ctx, `SELECT current_setting('wal_level'), current_setting('synchronous_standby_names'), pg_is_in_recovery(),
 			current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_replication_slots),
 			current_setting('max_wal_senders')::int - (SELECT count(*) FROM pg_stat_replication)`,
 	).Scan(&level, &synchronous, &standby, &freeSlots, &freeSenders)
@@ -171,7 +172,7 @@ func (im Import) checkReplication(ctx context.Context, source *session, plan Pla
 		refusal.add(fmt.Sprintf("it has %d free replication slots and %d free WAL senders, and %d of each are needed", freeSlots, freeSenders, needed),
 			"raise its max_replication_slots and max_wal_senders")
 	} else if conn, err := im.connectReplication(ctx, plan.databases[0].Name); err == nil {
-		conn.close()
+		conn.Close()
 	} else if hasCode(err, codeNotPrivileged) {
 		refusal.add("the role may not replicate", "give it REPLICATION; on RDS, grant it rds_replication")
 	} else {
@@ -277,7 +278,7 @@ func (im Import) checkDatabase(ctx context.Context, database string, plan *Plan,
 	if err != nil {
 		return err
 	}
-	defer source.close()
+	defer source.Close()
 	if err := im.findBlockers(ctx, source, database, plan.Follow, refusal); err != nil {
 		return err
 	}
@@ -306,13 +307,13 @@ func (im Import) findBlockers(ctx context.Context, source *session, database str
 		checks = append(checks, followChecks()...)
 	}
 	for _, check := range checks {
-		names, err := source.texts(ctx, check.query)
+		names, err := source.Texts(ctx, check.query)
 		if err != nil {
 			return err
 		}
 		add(check.cause, check.remedy, names...)
 	}
-	extensions, err := source.texts(ctx, `SELECT extname::text FROM pg_extension ORDER BY 1`)
+	extensions, err := source.Texts(ctx, `SELECT extname::text FROM pg_extension ORDER BY 1`)
 	if err != nil {
 		return err
 	}
@@ -335,7 +336,7 @@ func (im Import) findBlockers(ctx context.Context, source *session, database str
 // in a transaction, since the answer comes as an error.
 func (s *session) findIncomparable(ctx context.Context) (labels []string, _ error) {
 	type probe struct{ Label, Query string }
-	probes, err := collect[probe](ctx, s, publishedRelations+`SELECT label, format('SELECT DISTINCT * FROM ONLY %s LIMIT 0', label)
+	probes, err := pgsession.Collect[probe](ctx, s.Conn, publishedRelations+`SELECT label, format('SELECT DISTINCT * FROM ONLY %s LIMIT 0', label)
 		FROM published WHERE relreplident = 'f' AND identity IS NULL AND relnatts > 0
 			AND has_schema_privilege(relnamespace, 'USAGE') AND has_table_privilege(oid, 'SELECT') ORDER BY 1`)
 	if err != nil {
@@ -343,7 +344,7 @@ func (s *session) findIncomparable(ctx context.Context) (labels []string, _ erro
 	}
 	for _, p := range probes {
 		const undefinedFunction = "42883"
-		if err := s.exec(ctx, p.Query); hasCode(err, undefinedFunction) {
+		if err := s.Exec(ctx, p.Query); hasCode(err, undefinedFunction) {
 			labels = append(labels, p.Label)
 		} else if err != nil && !hasCode(err, codeNotPrivileged) { // row-level security, which another check names
 			return nil, err
@@ -364,12 +365,12 @@ func (s *session) findOmissions(ctx context.Context, database string) (warnings 
 			`SELECT format('%s on %s', usename, srvname) FROM pg_user_mappings WHERE umoptions IS NULL ORDER BY 1`,
 		},
 	} {
-		names, err := s.texts(ctx, omission.query)
+		names, err := s.Texts(ctx, omission.query)
 		if err != nil {
 			return nil, err
 		}
 		if len(names) > 0 {
-			warnings = append(warnings, fmt.Sprintf(omission.format, database, NameSome(names)))
+			warnings = append(warnings, fmt.Sprintf(omission.format, database, postgres.NameSome(names)))
 		}
 	}
 	return warnings, nil

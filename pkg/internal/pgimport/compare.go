@@ -71,5 +71,5 @@ func (s *session) digest(ctx context.Context, table sourceRelation, contents boo
 	if contents {
 		sum = `sum(('x' || encode(substr(sha256(convert_to(ROW(` + table.columnList() + `)::text, getdatabaseencoding())), 1, 8), 'hex'))::bit(64)::int8)`
 	}
-	return s.conn.QueryRow(ctx, `SELECT count(*), coalesce(`+sum+`, 0)::text FROM ONLY `+table.identifier()).Scan(&d.rows, &d.sum)
+	return s.Conn.QueryRow(ctx, `SELECT count(*), coalesce(`+sum+`, 0)::text FROM ONLY `+table.identifier()).Scan(&d.rows, &d.sum)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/howdah-operator/howdah/pkg/internal/pgsession"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
@@ -54,18 +55,18 @@ func (im Import) connectSource(ctx context.Context, database string) (*session, 
 	if err != nil {
 		return nil, &LoginError{Database: database, Err: err}
 	}
-	source, settings := &session{conn: conn}, sourceSessionSettings()
+	source, settings := &session{pgsession.Session{Conn: conn}}, sourceSessionSettings()
 	names := slices.Sorted(maps.Keys(settings))
 	var values []string
 	for _, name := range names {
 		values = append(values, settings[name])
 	}
 	// At login, a parameter that the source's version lacks would be an error.
-	err = source.exec(ctx, `SELECT pg_catalog.set_config(name, value, false)
+	err = source.Exec(ctx, `SELECT pg_catalog.set_config(name, value, false)
 		FROM ROWS FROM (pg_catalog.unnest($1::text[]), pg_catalog.unnest($2::text[])) AS given (name, value)
 		WHERE pg_catalog.current_setting(name, true) IS NOT NULL`, names, values)
 	if err != nil {
-		source.close()
+		source.Close()
 		return nil, err
 	}
 	return source, nil
@@ -102,7 +103,7 @@ func (im Import) connectReplication(ctx context.Context, database string) (*sess
 	if err != nil {
 		return nil, &LoginError{Database: database, Err: err}
 	}
-	return &session{conn}, nil
+	return &session{pgsession.Session{Conn: conn}}, nil
 }
 
 // connectLocal opens a session that fires no trigger, as a subscription's worker does.
@@ -119,7 +120,7 @@ func (im Import) connectLocal(ctx context.Context, database string) (*session, e
 	if err != nil {
 		return nil, err
 	}
-	return &session{conn}, nil
+	return &session{pgsession.Session{Conn: conn}}, nil
 }
 
 // sessionPair is a session at the source and one here, in databases of the same name.
@@ -130,7 +131,7 @@ func (im Import) withPair(ctx context.Context, database string, work func(sessio
 	if err != nil {
 		return err
 	}
-	defer source.close()
+	defer source.Close()
 	return im.withLocal(ctx, database, func(local *session) error { return work(sessionPair{source, local}) })
 }
 
@@ -139,7 +140,7 @@ func (im Import) withLocal(ctx context.Context, database string, work func(*sess
 	if err != nil {
 		return err
 	}
-	defer local.close()
+	defer local.Close()
 	return work(local)
 }
 

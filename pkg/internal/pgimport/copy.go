@@ -143,10 +143,10 @@ func (c *copier) copyDatabase(ctx context.Context, database sourceDatabase, slot
 	if err != nil {
 		return nil, err
 	}
-	defer source.close()
+	defer source.Close()
 	c.begin(name, AwaitingSnapshot)
 	if slot == "" {
-		err = source.exec(ctx, beginSnapshot)
+		err = source.Exec(ctx, beginSnapshot)
 	} else {
 		schema, err = c.publish(ctx, source, name, slot)
 	}
@@ -154,7 +154,7 @@ func (c *copier) copyDatabase(ctx context.Context, database sourceDatabase, slot
 		return nil, err
 	}
 	var snapshot string
-	if err := source.conn.QueryRow(ctx, `SELECT pg_export_snapshot()`).Scan(&snapshot); err != nil {
+	if err := source.Conn.QueryRow(ctx, `SELECT pg_export_snapshot()`).Scan(&snapshot); err != nil {
 		return nil, err
 	}
 	relations, err := source.listRelations(ctx)
@@ -193,14 +193,14 @@ func (c *copier) copyDatabase(ctx context.Context, database sourceDatabase, slot
 	if err != nil {
 		return nil, err
 	}
-	source.close() // its snapshot holds back the source's vacuum
+	source.Close() // its snapshot holds back the source's vacuum
 
 	c.begin(name, BuildingIndexes)
 	if err := c.DB.RestoreDump(ctx, name, archive, "--section=post-data", "--jobs="+strconv.Itoa(max(c.Jobs, 1))); err != nil {
 		return nil, err
 	}
 	return schema, c.withPair(ctx, name, func(pair sessionPair) error {
-		if err := pair.local.execGenerated(ctx, `SELECT format('ALTER ROLE %I NOSUPERUSER', unnest($1::text[]))`, demote); err != nil {
+		if err := pair.local.ExecGenerated(ctx, `SELECT format('ALTER ROLE %I NOSUPERUSER', unnest($1::text[]))`, demote); err != nil {
 			return err
 		}
 		if err := pair.local.dropPublications(ctx, naming.ImportPrefix); err != nil {
@@ -209,7 +209,7 @@ func (c *copier) copyDatabase(ctx context.Context, database sourceDatabase, slot
 		if err := copySequences(ctx, pair, relations); err != nil {
 			return err
 		}
-		if err := pair.local.exec(ctx, `ANALYZE`); err != nil {
+		if err := pair.local.Exec(ctx, `ANALYZE`); err != nil {
 			return err
 		}
 		return pair.local.refreshViews(ctx, relations)
@@ -225,7 +225,7 @@ func (c *copier) restoreSchema(ctx context.Context, database, archive string) er
 	missing, err := c.DB.RestorePrivileges(ctx, database, archive, sections...)
 	if len(missing) > 0 {
 		c.warnings = append(c.warnings, fmt.Sprintf("Privileges in %s were not copied for objects that this version of PostgreSQL, "+
-			"or of an extension, does not have: %s", database, NameSome(missing)))
+			"or of an extension, does not have: %s", database, postgres.NameSome(missing)))
 	}
 	return err
 }
@@ -233,23 +233,23 @@ func (c *copier) restoreSchema(ctx context.Context, database, archive string) er
 const beginSnapshot = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`
 
 func (s *session) enterSnapshot(ctx context.Context, snapshot string) error {
-	return s.exec(ctx, beginSnapshot+`; SET TRANSACTION SNAPSHOT '`+strings.ReplaceAll(snapshot, `'`, `''`)+`'`)
+	return s.Exec(ctx, beginSnapshot+`; SET TRANSACTION SNAPSHOT '`+strings.ReplaceAll(snapshot, `'`, `''`)+`'`)
 }
 
 // promoteOwners makes superusers of the owners of what only a superuser may own, and returns those that were none. A
 // cloud provider lets other roles create such objects.
 func (c *copier) promoteOwners(ctx context.Context, source *session) (promoted []string, _ error) {
-	owners, err := source.texts(ctx, `SELECT pg_get_userbyid(evtowner)::text FROM pg_event_trigger
+	owners, err := source.Texts(ctx, `SELECT pg_get_userbyid(evtowner)::text FROM pg_event_trigger
 		UNION SELECT pg_get_userbyid(fdwowner)::text FROM pg_foreign_data_wrapper`)
 	if err != nil {
 		return nil, err
 	}
 	err = c.withLocal(ctx, adminDatabase, func(local *session) (err error) {
-		promoted, err = local.texts(ctx, `SELECT rolname::text FROM pg_roles WHERE rolname = ANY($1::text[]) AND NOT rolsuper`, owners)
+		promoted, err = local.Texts(ctx, `SELECT rolname::text FROM pg_roles WHERE rolname = ANY($1::text[]) AND NOT rolsuper`, owners)
 		if err != nil {
 			return err
 		}
-		return local.execGenerated(ctx, `SELECT format('ALTER ROLE %I SUPERUSER', unnest($1::text[]))`, promoted)
+		return local.ExecGenerated(ctx, `SELECT format('ALTER ROLE %I SUPERUSER', unnest($1::text[]))`, promoted)
 	})
 	return promoted, err
 }

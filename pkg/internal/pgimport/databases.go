@@ -6,16 +6,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/howdah-operator/howdah/pkg/internal/pgsession"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 type sourceDatabase struct {
-	Name, Owner, Encoding, Collate, CType string
-	// Provider is pg_database.datlocprovider. Locale and Rules are that provider's.
-	Provider, Locale, Rules string
-	ConnectionLimit         int32
-	Template                bool
-	Comment                 string
+	Name, Owner string
+	pgsession.DatabaseLocale
+	ConnectionLimit int32
+	Template        bool
+	Comment         string
 	// Grants is empty if it has the default privileges.
 	Grants []string
 	// Admits is set if the import's role may connect.
@@ -31,15 +31,14 @@ func databaseNames(databases []sourceDatabase) (names []string) {
 
 // listDatabases leaves out what an interrupted DROP DATABASE has left.
 func (s *session) listDatabases(ctx context.Context) ([]sourceDatabase, error) {
-	return collect[sourceDatabase](ctx, s, `SELECT datname::text, pg_get_userbyid(datdba)::text, pg_encoding_to_char(encoding)::text,
-			datcollate::text, datctype::text, coalesce(j->>'datlocprovider', 'c'), coalesce(j->>'datlocale', j->>'daticulocale', ''),
-			coalesce(j->>'daticurules', ''), datconnlimit, datistemplate, coalesce(shobj_description(oid, 'pg_database'), ''),
+	return pgsession.Collect[sourceDatabase](ctx, s.Conn, `SELECT datname::text, pg_get_userbyid(datdba)::text, `+pgsession.LocaleColumns+`,
+			datconnlimit, datistemplate, coalesce(shobj_description(oid, 'pg_database'), ''),
 			CASE WHEN datacl IS NULL THEN '{}' ELSE format('REVOKE ALL ON DATABASE %s FROM PUBLIC, %s', name, owner) || ARRAY(
 				SELECT format('GRANT %s ON DATABASE %s TO %s%s', privilege_type, name,
 					CASE grantee WHEN 0 THEN 'PUBLIC' ELSE '"' || replace(pg_get_userbyid(grantee), '"', '""') || '"' END,
 					CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END) FROM aclexplode(datacl)) END,
 			datallowconn AND has_database_privilege(oid, 'CONNECT')
-		FROM pg_database d, to_jsonb(d) AS j, concat('"', replace(datname, '"', '""'), '"') AS name,
+		FROM pg_database d, concat('"', replace(datname, '"', '""'), '"') AS name,
 			concat('"', replace(pg_get_userbyid(datdba), '"', '""'), '"') AS owner
 		WHERE datname NOT IN ('template0', 'template1') AND datconnlimit <> -2 ORDER BY 1`)
 }
@@ -47,27 +46,16 @@ func (s *session) listDatabases(ctx context.Context) ([]sourceDatabase, error) {
 // createDatabase replaces the database postgres, which initdb has made, if that is imported. Unless locale is empty, it
 // replaces the source's. The session must be in another database.
 func (s *session) createDatabase(ctx context.Context, d sourceDatabase, locale string) error {
-	format := `CREATE DATABASE %1$I TEMPLATE template0 OWNER %2$I ENCODING %3$L LC_COLLATE %4$L LC_CTYPE %5$L LOCALE_PROVIDER `
-	switch {
-	case locale != "":
-		format, d.Collate, d.CType = format+`libc`, locale, locale
-	case d.Provider == "i" && d.Rules != "":
-		format += `icu ICU_LOCALE %6$L ICU_RULES %7$L`
-	case d.Provider == "i":
-		format += `icu ICU_LOCALE %6$L`
-	case d.Provider == "b":
-		format += `builtin BUILTIN_LOCALE %6$L`
-	default:
-		format += `libc`
+	if locale != "" {
+		d.Provider, d.Collate, d.CType = "libc", locale, locale
 	}
-	format += fmt.Sprintf(" CONNECTION LIMIT %d IS_TEMPLATE %t", d.ConnectionLimit, d.Template)
 	if d.Name == adminDatabase {
-		if err := s.exec(ctx, "DROP DATABASE "+adminDatabase+" WITH (FORCE)"); err != nil {
+		if err := s.Exec(ctx, "DROP DATABASE "+adminDatabase+" WITH (FORCE)"); err != nil {
 			return err
 		}
 	}
 	const wrongObjectType = "42809" // as PostgreSQL calls an unknown locale
-	err := s.execFormat(ctx, format, d.Name, d.Owner, d.Encoding, d.Collate, d.CType, d.Locale, d.Rules)
+	err := s.CreateDatabase(ctx, d.Name, d.Owner, d.DatabaseLocale, fmt.Sprintf("CONNECTION LIMIT %d IS_TEMPLATE %t", d.ConnectionLimit, d.Template))
 	if hasCode(err, wrongObjectType) && locale == "" {
 		refusal := &Refusal{}
 		refusal.add("this cluster's image lacks this locale", "choose an image that has it, or another locale in spec.bootstrap.initdb.locale",
@@ -77,20 +65,20 @@ func (s *session) createDatabase(ctx context.Context, d sourceDatabase, locale s
 		return err
 	}
 	for _, statement := range d.Grants {
-		if err := s.exec(ctx, statement); err != nil {
+		if err := s.Exec(ctx, statement); err != nil {
 			return err
 		}
 	}
 	if d.Comment == "" {
 		return nil
 	}
-	return s.execFormat(ctx, `COMMENT ON DATABASE %I IS %L`, d.Name, d.Comment)
+	return s.ExecFormat(ctx, `COMMENT ON DATABASE %I IS %L`, d.Name, d.Comment)
 }
 
 // copyStoredSettings copies what ALTER ROLE and ALTER DATABASE have set. It warns of what this server refuses.
 func copyStoredSettings(ctx context.Context, pair sessionPair, databases []string) (warnings []string, _ error) {
 	type stored struct{ Role, Database, Name, Value string }
-	settings, err := collect[stored](ctx, pair.source, `SELECT coalesce(rolname::text, ''), coalesce(datname::text, ''),
+	settings, err := pgsession.Collect[stored](ctx, pair.source.Conn, `SELECT coalesce(rolname::text, ''), coalesce(datname::text, ''),
 			lower(option_name), option_value
 		FROM pg_db_role_setting LEFT JOIN pg_roles r ON r.oid = setrole LEFT JOIN pg_database d ON d.oid = setdatabase,
 			pg_options_to_table(setconfig)
@@ -103,17 +91,11 @@ func copyStoredSettings(ctx context.Context, pair sessionPair, databases []strin
 		if isReserved(s.Role) {
 			continue
 		}
-		target := "ALL"
-		if s.Role != "" {
-			target = identifier(s.Role)
-		}
-		if s.Database != "" {
-			target += " IN DATABASE " + identifier(s.Database)
-		}
+		target := pgsession.SettingScope(s.Role, s.Database)
 		// There are no tablespaces here. A read-only default for all roles is how the source's writes were stopped.
 		skip := strings.Contains(s.Name, "tablespace") || s.Name == postgres.ReadOnlyParameter && s.Role == ""
 		if !skip {
-			err = pair.local.execFormat(ctx, strings.ReplaceAll(postgres.StoreSetting("ROLE", s.Name), "%1$I", "%1$s"), target, s.Name, s.Value)
+			err = pair.local.StoreSetting(ctx, target, s.Name, s.Value)
 		}
 		if err != nil && !hasAnyCode(err) {
 			return nil, err
@@ -122,7 +104,7 @@ func copyStoredSettings(ctx context.Context, pair sessionPair, databases []strin
 		}
 	}
 	if len(omitted) > 0 {
-		warnings = append(warnings, "These settings of roles and databases were not copied: "+NameSome(omitted))
+		warnings = append(warnings, "These settings of roles and databases were not copied: "+postgres.NameSome(omitted))
 	}
 	return warnings, nil
 }

@@ -72,15 +72,6 @@ func Cause(err error) string {
 	return postgres.CauseOf(err)
 }
 
-// NameSome lists names for a message, which must stay short.
-func NameSome(names []string) string {
-	const most = 8
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-}
-
 func inDatabase(name string, err error) error {
 	if _, named := errors.AsType[*LoginError](err); err == nil || named {
 		return err
@@ -104,7 +95,7 @@ func (r *Refusal) Error() string {
 	for _, o := range r.Blockers {
 		text := o.Cause
 		if len(o.Objects) > 0 {
-			text += ": " + NameSome(o.Objects)
+			text += ": " + postgres.NameSome(o.Objects)
 		}
 		texts = append(texts, text+" ("+o.Remedy+")")
 	}

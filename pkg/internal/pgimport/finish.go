@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/howdah-operator/howdah/pkg/internal/pgsession"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
@@ -44,11 +45,11 @@ func copySequences(ctx context.Context, pair sessionPair, relations []sourceRela
 			selects = append(selects, fmt.Sprintf("SELECT %d, last_value, is_called FROM %s", i, sequence.identifier()))
 		}
 		query := "SELECT last_value, is_called FROM (" + strings.Join(selects, " UNION ALL ") + ") AS s (n) ORDER BY n"
-		wanted, err := collect[value](ctx, pair.source, query)
+		wanted, err := pgsession.Collect[value](ctx, pair.source.Conn, query)
 		if err != nil {
 			return fmt.Errorf("reading the source's sequences: %w", err)
 		}
-		have, err := collect[value](ctx, pair.local, query)
+		have, err := pgsession.Collect[value](ctx, pair.local.Conn, query)
 		if err != nil {
 			return fmt.Errorf("reading the sequences: %w", err)
 		}
@@ -56,7 +57,7 @@ func copySequences(ctx context.Context, pair sessionPair, relations []sourceRela
 			if v == have[i] {
 				continue
 			}
-			if err := pair.local.exec(ctx, `SELECT setval($1::text::regclass, $2, $3)`, batch[i].identifier(), v.Last, v.Called); err != nil {
+			if err := pair.local.Exec(ctx, `SELECT setval($1::text::regclass, $2, $3)`, batch[i].identifier(), v.Last, v.Called); err != nil {
 				return fmt.Errorf("sequence %s: %w", batch[i].Label, err)
 			}
 		}
@@ -69,7 +70,7 @@ func copySequences(ctx context.Context, pair sessionPair, relations []sourceRela
 func (im Import) AdvanceSequences(ctx context.Context, state State) error {
 	for _, database := range state.Names() {
 		err := im.withLocal(ctx, database, func(s *session) error {
-			return s.execGenerated(ctx, `SELECT format('SELECT setval(%L, used) FROM (SELECT %s(%I)::int8 FROM %s) AS t (used), %s
+			return s.ExecGenerated(ctx, `SELECT format('SELECT setval(%L, used) FROM (SELECT %s(%I)::int8 FROM %s) AS t (used), %s
 						WHERE used %s last_value AND used BETWEEN %s AND %s',
 					seqrelid::regclass, CASE WHEN seqincrement > 0 THEN 'max' ELSE 'min' END, attname, attrelid::regclass, seqrelid::regclass,
 					CASE WHEN seqincrement > 0 THEN '>=' ELSE '<=' END, seqmin, seqmax)
@@ -108,7 +109,7 @@ func (s *session) refreshViews(ctx context.Context, relations []sourceRelation) 
 	for _, view := range only(relations, func(r sourceRelation) bool { return r.Kind == kindMaterializedView && r.Populated }) {
 		views = append(views, view.identifier())
 	}
-	ordered, err := s.texts(ctx, `WITH RECURSIVE reads (view, used) AS (SELECT name, name::regclass::oid FROM unnest($1::text[]) AS name
+	ordered, err := s.Texts(ctx, `WITH RECURSIVE reads (view, used) AS (SELECT name, name::regclass::oid FROM unnest($1::text[]) AS name
 			UNION SELECT view, refobjid FROM reads JOIN pg_rewrite r ON ev_class = used
 				JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = r.oid AND refclassid = 'pg_class'::regclass)
 		SELECT view FROM reads GROUP BY view ORDER BY count(*), view`, views)
@@ -117,7 +118,7 @@ func (s *session) refreshViews(ctx context.Context, relations []sourceRelation) 
 	}
 	for _, view := range ordered {
 		// The view's owner must see what it sees at the source.
-		if err := s.exec(ctx, "SET LOCAL row_security = on; REFRESH MATERIALIZED VIEW "+view+"; ANALYZE "+view); err != nil {
+		if err := s.Exec(ctx, "SET LOCAL row_security = on; REFRESH MATERIALIZED VIEW "+view+"; ANALYZE "+view); err != nil {
 			return fmt.Errorf("materialized view %s: %w", view, err)
 		}
 	}

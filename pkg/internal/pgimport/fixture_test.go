@@ -165,8 +165,8 @@ func (n *node) connect(database string) *session {
 func (n *node) sql(sql string) (value string) {
 	n.t.Helper()
 	s := n.connect(adminDatabase)
-	defer s.close()
-	results, err := s.conn.PgConn().Exec(n.t.Context(), sql).ReadAll()
+	defer s.Close()
+	results, err := s.Conn.PgConn().Exec(n.t.Context(), sql).ReadAll()
 	must(n.t, err)
 	for _, result := range results {
 		for _, row := range result.Rows {

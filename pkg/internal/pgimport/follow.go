@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
+	"github.com/howdah-operator/howdah/pkg/internal/pgsession"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
@@ -28,11 +29,11 @@ func (im Import) publish(ctx context.Context, source *session, database, slot st
 	} else if len(refusal.Blockers) > 0 {
 		return nil, refusal
 	}
-	statement := "CREATE PUBLICATION " + identifier(slot)
+	statement := "CREATE PUBLICATION " + pgsession.Identifier(slot)
 	if len(published) > 0 {
 		statement += " FOR TABLE ONLY " + strings.Join(published, ", ONLY ")
 	}
-	if err := source.exec(ctx, statement); err != nil {
+	if err := source.Exec(ctx, statement); err != nil {
 		return nil, fmt.Errorf("creating its publication: %w", err)
 	}
 
@@ -40,9 +41,9 @@ func (im Import) publish(ctx context.Context, source *session, database, slot st
 	if err != nil {
 		return nil, err
 	}
-	defer sender.close()
+	defer sender.Close()
 	var snapshot string
-	err = sender.conn.QueryRow(ctx, "CREATE_REPLICATION_SLOT "+identifier(slot)+" LOGICAL pgoutput EXPORT_SNAPSHOT").Scan(nil, nil, &snapshot, nil)
+	err = sender.Conn.QueryRow(ctx, "CREATE_REPLICATION_SLOT "+pgsession.Identifier(slot)+" LOGICAL pgoutput EXPORT_SNAPSHOT").Scan(nil, nil, &snapshot, nil)
 	if err != nil {
 		return nil, fmt.Errorf("creating its replication slot: %w", err)
 	}
@@ -50,7 +51,7 @@ func (im Import) publish(ctx context.Context, source *session, database, slot st
 		return nil, err
 	}
 	var missed bool
-	err = source.conn.QueryRow(ctx, publishedRelations+`SELECT EXISTS (SELECT FROM pg_largeobject_metadata) OR EXISTS (
+	err = source.Conn.QueryRow(ctx, publishedRelations+`SELECT EXISTS (SELECT FROM pg_largeobject_metadata) OR EXISTS (
 		SELECT oid FROM published EXCEPT SELECT prrelid FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid WHERE pubname = $1)`,
 		slot).Scan(&missed)
 	if err != nil {
@@ -62,7 +63,7 @@ func (im Import) publish(ctx context.Context, source *session, database, slot st
 }
 
 func (s *session) publishedTables(ctx context.Context) ([]string, error) {
-	return s.texts(ctx, publishedRelations+`SELECT label FROM published ORDER BY 1`)
+	return s.Texts(ctx, publishedRelations+`SELECT label FROM published ORDER BY 1`)
 }
 
 // subscribe needs a server that starts no workers: they would confirm changes that only this disk has.
@@ -80,7 +81,7 @@ func (im Import) subscribe(ctx context.Context, state State) error {
 			return err
 		}
 		err = im.withLocal(ctx, database.Name, func(s *session) error {
-			return s.execFormat(ctx, `CREATE SUBSCRIPTION %1$I CONNECTION %2$L PUBLICATION %1$I WITH (`+options+`)`, database.Slot, conninfo)
+			return s.ExecFormat(ctx, `CREATE SUBSCRIPTION %1$I CONNECTION %2$L PUBLICATION %1$I WITH (`+options+`)`, database.Slot, conninfo)
 		})
 		if err != nil {
 			return inDatabase(database.Name, fmt.Errorf("creating its subscription: %w", err))
@@ -97,7 +98,7 @@ func (im Import) UpdateSubscriptions(ctx context.Context, state State) error {
 			return err
 		}
 		err = im.withLocal(ctx, database.Name, func(s *session) error {
-			return s.execGenerated(ctx, `SELECT format('ALTER SUBSCRIPTION %I CONNECTION %L', subname, $2::text) FROM pg_subscription
+			return s.ExecGenerated(ctx, `SELECT format('ALTER SUBSCRIPTION %I CONNECTION %L', subname, $2::text) FROM pg_subscription
 				WHERE subname = $1 AND subconninfo <> $2`, database.Slot, conninfo)
 		})
 		if err != nil {
@@ -111,7 +112,7 @@ func (im Import) UpdateSubscriptions(ctx context.Context, state State) error {
 func (im Import) Unsubscribe(ctx context.Context, state State) error {
 	var databases []string
 	err := im.withLocal(ctx, adminDatabase, func(s *session) (err error) {
-		databases, err = s.texts(ctx, `SELECT DISTINCT datname::text FROM pg_subscription JOIN pg_database d ON d.oid = subdbid
+		databases, err = s.Texts(ctx, `SELECT DISTINCT datname::text FROM pg_subscription JOIN pg_database d ON d.oid = subdbid
 			WHERE subname = ANY($1::text[])`, state.Slots())
 		return err
 	})
@@ -120,7 +121,7 @@ func (im Import) Unsubscribe(ctx context.Context, state State) error {
 	}
 	for _, database := range databases {
 		err := im.withLocal(ctx, database, func(s *session) error {
-			return s.execGenerated(ctx, `SELECT format(statement, subname) FROM pg_subscription, unnest(ARRAY['ALTER SUBSCRIPTION %I DISABLE',
+			return s.ExecGenerated(ctx, `SELECT format(statement, subname) FROM pg_subscription, unnest(ARRAY['ALTER SUBSCRIPTION %I DISABLE',
 					'ALTER SUBSCRIPTION %I SET (slot_name = NONE)', 'DROP SUBSCRIPTION %I']) WITH ORDINALITY AS step (statement, n)
 				WHERE subname = ANY($1::text[]) AND subdbid = (SELECT oid FROM pg_database WHERE datname = current_database())
 				ORDER BY subname, n`, state.Slots())
@@ -142,7 +143,7 @@ func (im Import) DropSlots(ctx context.Context, prefix string, databases []strin
 	if err != nil {
 		return err
 	}
-	defer source.close()
+	defer source.Close()
 	if err := im.refuseSelf(ctx, source); err != nil {
 		return err
 	}
@@ -163,7 +164,7 @@ func (im Import) DropSlots(ctx context.Context, prefix string, databases []strin
 			return err
 		}
 		err = inside.dropPublications(ctx, prefix)
-		if inside.close(); err != nil {
+		if inside.Close(); err != nil {
 			return inDatabase(database.Name, err)
 		}
 	}
@@ -175,7 +176,7 @@ var errSourceIsSelf = errors.New("the source's host now leads to this cluster")
 // refuseSelf is for a source whose Service this cluster has taken over. The slots would seem to be gone.
 func (im Import) refuseSelf(ctx context.Context, source *session) error {
 	var systemID string
-	err := source.conn.QueryRow(ctx, `SELECT system_identifier::text FROM pg_control_system()`).Scan(&systemID)
+	err := source.Conn.QueryRow(ctx, `SELECT system_identifier::text FROM pg_control_system()`).Scan(&systemID)
 	if hasCode(err, codeNotPrivileged) {
 		return nil
 	} else if err != nil {
@@ -192,7 +193,7 @@ func (im Import) refuseSelf(ctx context.Context, source *session) error {
 func (s *session) dropSlots(ctx context.Context, prefix string) error {
 	const inUse, undefinedObject = "55006", "42704"
 	for {
-		tag, err := s.conn.Exec(ctx, `SELECT CASE WHEN active THEN pg_terminate_backend(active_pid)::text
+		tag, err := s.Conn.Exec(ctx, `SELECT CASE WHEN active THEN pg_terminate_backend(active_pid)::text
 			ELSE pg_drop_replication_slot(slot_name)::text END FROM pg_replication_slots WHERE starts_with(slot_name, $1)`, prefix)
 		if err == nil && tag.RowsAffected() == 0 {
 			return nil
@@ -204,7 +205,7 @@ func (s *session) dropSlots(ctx context.Context, prefix string) error {
 }
 
 func (s *session) dropPublications(ctx context.Context, prefix string) error {
-	return s.execGenerated(ctx, `SELECT format('DROP PUBLICATION %I', pubname) FROM pg_publication WHERE starts_with(pubname, $1)`, prefix)
+	return s.ExecGenerated(ctx, `SELECT format('DROP PUBLICATION %I', pubname) FROM pg_publication WHERE starts_with(pubname, $1)`, prefix)
 }
 
 // Writers finds how the imported databases may still take a write at the source.
@@ -226,7 +227,7 @@ func (im Import) Watch(ctx context.Context, state State) (*Watch, error) {
 	}
 	local, err := im.connectLocal(ctx, adminDatabase)
 	if err != nil {
-		source.close()
+		source.Close()
 		return nil, err
 	}
 	return &Watch{sessionPair{source, local}, state}, nil
@@ -234,13 +235,13 @@ func (im Import) Watch(ctx context.Context, state State) (*Watch, error) {
 
 // Close ends the sessions.
 func (w *Watch) Close() {
-	w.source.close()
-	w.local.close()
+	w.source.Close()
+	w.local.Close()
 }
 
 // Slots lists the source's slots whose names begin with prefix.
 func (w *Watch) Slots(ctx context.Context, prefix string) ([]string, error) {
-	return w.source.texts(ctx, `SELECT slot_name::text FROM pg_replication_slots WHERE starts_with(slot_name, $1) ORDER BY 1`, prefix)
+	return w.source.Texts(ctx, `SELECT slot_name::text FROM pg_replication_slots WHERE starts_with(slot_name, $1) ORDER BY 1`, prefix)
 }
 
 // Stream is the state of one database's slot and subscription. Positions are in the source's WAL.
@@ -260,18 +261,18 @@ type Stream struct {
 
 // Poll returns how far the source has flushed its WAL, and each database's stream.
 func (w *Watch) Poll(ctx context.Context) (flushed int64, streams []Stream, _ error) {
-	if err := w.source.conn.QueryRow(ctx, `SELECT (pg_current_wal_flush_lsn() - '0/0')::int8`).Scan(&flushed); err != nil {
+	if err := w.source.Conn.QueryRow(ctx, `SELECT (pg_current_wal_flush_lsn() - '0/0')::int8`).Scan(&flushed); err != nil {
 		return 0, nil, err
 	}
 	for _, database := range w.state.Databases {
 		s := Stream{Database: database.Name, Slot: database.Slot}
-		err := w.source.conn.QueryRow(ctx, `SELECT count(*) > 0, coalesce(max(confirmed_flush_lsn - '0/0'), 0)::int8, coalesce(bool_or(active), false)
+		err := w.source.Conn.QueryRow(ctx, `SELECT count(*) > 0, coalesce(max(confirmed_flush_lsn - '0/0'), 0)::int8, coalesce(bool_or(active), false)
 			FROM pg_replication_slots s, to_jsonb(s) AS j WHERE slot_name = $1 AND j->>'wal_status' IS DISTINCT FROM 'lost'
 				AND j->>'invalidation_reason' IS NULL`, s.Slot).Scan(&s.SlotUsable, &s.Confirmed, &s.Connected)
 		if err != nil {
 			return 0, nil, err
 		}
-		err = w.local.conn.QueryRow(ctx, `SELECT coalesce(bool_or(subenabled), false), coalesce(max(remote_lsn - '0/0'), 0)::int8,
+		err = w.local.Conn.QueryRow(ctx, `SELECT coalesce(bool_or(subenabled), false), coalesce(max(remote_lsn - '0/0'), 0)::int8,
 				coalesce(max(apply_error_count), 0)
 			FROM pg_subscription s LEFT JOIN pg_replication_origin_status ON external_id = 'pg_' || s.oid::text
 				LEFT JOIN pg_stat_subscription_stats stats ON stats.subid = s.oid
@@ -289,12 +290,12 @@ func (w *Watch) Poll(ctx context.Context) (flushed int64, streams []Stream, _ er
 // that position.
 func (w *Watch) Mark(ctx context.Context) (writers int, position int64, _ error) {
 	// Autovacuum has no user. Any role may see these columns.
-	err := w.source.conn.QueryRow(ctx, `SELECT (SELECT count(*) FROM pg_stat_activity
+	err := w.source.Conn.QueryRow(ctx, `SELECT (SELECT count(*) FROM pg_stat_activity
 				WHERE datname = ANY($1::text[]) AND backend_xid IS NOT NULL AND usesysid IS NOT NULL)
 			+ (SELECT count(*) FROM pg_prepared_xacts WHERE database = ANY($1::text[]))`, w.state.Names()).Scan(&writers)
 	if err != nil {
 		return 0, 0, err
 	}
-	err = w.source.conn.QueryRow(ctx, `SELECT (pg_current_wal_insert_lsn() - '0/0')::int8 WHERE txid_current() > 0`).Scan(&position)
+	err = w.source.Conn.QueryRow(ctx, `SELECT (pg_current_wal_insert_lsn() - '0/0')::int8 WHERE txid_current() > 0`).Scan(&position)
 	return writers, position, err
 }

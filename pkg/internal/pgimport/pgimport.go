@@ -6,10 +6,16 @@
 // CopyUnpublished and CopySequences bring what logical replication does not.
 package pgimport
 
-import "github.com/howdah-operator/howdah/pkg/internal/postgres"
+import (
+	"github.com/howdah-operator/howdah/pkg/internal/pgsession"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
+)
 
 // adminDatabase is the database that every cluster has.
 const adminDatabase = "postgres"
+
+// session is a connection to either server.
+type session struct{ pgsession.Session }
 
 // Import is the two servers of a copy.
 type Import struct {

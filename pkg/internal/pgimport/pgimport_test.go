@@ -50,8 +50,8 @@ func newMoveBetween(t *testing.T, from, to release, follow bool) *move {
 func (m *move) on(n *node, database, sql string) string {
 	m.t.Helper()
 	s := n.connect(database)
-	defer s.close()
-	results, err := s.conn.PgConn().Exec(m.t.Context(), "SET search_path = public; SET session_replication_role = origin; SET row_security = on; "+sql).ReadAll()
+	defer s.Close()
+	results, err := s.Conn.PgConn().Exec(m.t.Context(), "SET search_path = public; SET session_replication_role = origin; SET row_security = on; "+sql).ReadAll()
 	must(m.t, err)
 	var rows []string
 	for _, row := range results[len(results)-1].Rows {
@@ -305,13 +305,13 @@ func TestImportNoticesDDLButNotMaintenance(t *testing.T) {
 	}
 	busy, err := m.connectSource(t.Context(), "app")
 	must(t, err)
-	defer busy.close()
+	defer busy.Close()
 	for _, statement := range []string{
 		`CREATE TEMP TABLE scratch (n serial PRIMARY KEY, body text)`, `VACUUM FULL public.orders`, `REINDEX TABLE CONCURRENTLY public.customers`,
 		`ANALYZE public.orders`, `TRUNCATE public.events`, `REFRESH MATERIALIZED VIEW public.never`, `SELECT setval('public.unused', 100)`,
 		`CREATE PUBLICATION another FOR TABLE public.parent`,
 	} {
-		must(t, busy.exec(t.Context(), statement))
+		must(t, busy.Exec(t.Context(), statement))
 	}
 	if got := changes(); got != "" {
 		t.Fatalf("maintenance counts as DDL: %s", got)
@@ -432,7 +432,7 @@ func TestImportSeesOpenWritesAndAdvancesSequencesWithoutTheSource(t *testing.T) 
 	must(t, err)
 	defer watch.Close()
 	writer := m.source.connect("app")
-	defer writer.close()
+	defer writer.Close()
 	for _, step := range []struct {
 		sql     string
 		writers int
@@ -442,7 +442,7 @@ func TestImportSeesOpenWritesAndAdvancesSequencesWithoutTheSource(t *testing.T) 
 		{`PREPARE TRANSACTION 'later'`, 1},
 		{`COMMIT PREPARED 'later'`, 0},
 	} {
-		must(t, writer.exec(ctx, step.sql))
+		must(t, writer.Exec(ctx, step.sql))
 		if writers, _, err := watch.Mark(ctx); err != nil || writers != step.writers {
 			t.Errorf("after %s there are %d writers: %v", step.sql, writers, err)
 		}
@@ -516,7 +516,7 @@ func TestImportStopsForARoleInUseThatWouldHaveNoPassword(t *testing.T) {
 		client.DB.RunDir, client.Source.User, client.Source.Password = t.TempDir(), role, "old"
 		s, err := client.connectSource(ctx, "app")
 		must(t, err)
-		defer s.close()
+		defer s.Close()
 	}
 	_, err := m.Check(ctx, m.options)
 	wantError(t, err, "their passwords cannot be read: web (list them in spec.roles")

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/howdah-operator/howdah/pkg/internal/pgsession"
 )
 
 // sourceRelation is a table, a sequence or a materialized view whose contents an import brings.
@@ -45,7 +47,7 @@ const userRelations = `WITH relations AS (
 
 // listRelations puts the largest first, so that parallel work on them ends at about the same time.
 func (s *session) listRelations(ctx context.Context) ([]sourceRelation, error) {
-	return collect[sourceRelation](ctx, s, userRelations+`SELECT oid, nspname::text, relname::text, label, relkind::text,
+	return pgsession.Collect[sourceRelation](ctx, s.Conn, userRelations+`SELECT oid, nspname::text, relname::text, label, relkind::text,
 			ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = r.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
 				ORDER BY attnum),
 			of_extension, condition, relispopulated, coalesce(CASE WHEN relkind = 'r' THEN pg_table_size(oid) END, 0) AS bytes,
@@ -68,7 +70,7 @@ func (r sourceRelation) identifier() string { return pgx.Identifier{r.Schema, r.
 func (r sourceRelation) columnList() string {
 	var quoted []string
 	for _, column := range r.Columns {
-		quoted = append(quoted, identifier(column))
+		quoted = append(quoted, pgsession.Identifier(column))
 	}
 	return strings.Join(quoted, ", ")
 }

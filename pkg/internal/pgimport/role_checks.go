@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/pkg/internal/pgsession"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
@@ -18,7 +19,7 @@ func (s *session) checkPasswords(ctx context.Context, plan Plan, refusal *Refusa
 		return err
 	}
 	// Any role may see these columns.
-	inUse, err := s.texts(ctx, `SELECT DISTINCT usename::text FROM pg_stat_activity
+	inUse, err := s.Texts(ctx, `SELECT DISTINCT usename::text FROM pg_stat_activity
 		WHERE datname = ANY($1::text[]) AND usename <> session_user AND usename !~ '^(rds|cloudsql|alloydb|azure)' ORDER BY 1`, plan.Names())
 	for _, role := range inUse {
 		if role != postgres.Superuser && !isReserved(role) && !isListed(plan.Initdb.Catalog.Roles, role) {
@@ -36,7 +37,7 @@ func (im Import) RoleWarnings(ctx context.Context, database string, listed []pos
 		if facts.roles, err = pair.source.listRoles(ctx); err != nil {
 			return err
 		}
-		if facts.loginsHere, err = pair.local.texts(ctx, `SELECT rolname::text FROM pg_roles WHERE rolcanlogin`); err != nil {
+		if facts.loginsHere, err = pair.local.Texts(ctx, `SELECT rolname::text FROM pg_roles WHERE rolcanlogin`); err != nil {
 			return err
 		}
 		if facts.verifiersThere, err = pair.source.readVerifiers(ctx); err != nil {
@@ -49,7 +50,7 @@ func (im Import) RoleWarnings(ctx context.Context, database string, listed []pos
 		for _, role := range listed {
 			names = append(names, role.Name)
 		}
-		facts.memberships, err = collect[membership](ctx, pair.source, listMemberships, names)
+		facts.memberships, err = pgsession.Collect[membership](ctx, pair.source.Conn, listMemberships, names)
 		return err
 	})
 	if err != nil {
@@ -81,17 +82,17 @@ func (f roleFacts) warnings() (warnings []string) {
 			locked = append(locked, role.Name)
 		case i >= 0 && f.listed[i].Attributes != nil:
 			if lost := f.lostUnder(*f.listed[i].Attributes, role); len(lost) > 0 {
-				reduced = append(reduced, role.Name+" ("+NameSome(lost)+")")
+				reduced = append(reduced, role.Name+" ("+postgres.NameSome(lost)+")")
 			}
 		}
 	}
 	if len(locked) > 0 {
 		warnings = append(warnings, fmt.Sprintf("These roles cannot log in by SCRAM, since their passwords could not be read or are MD5 "+
-			"hashes: %s. List them in spec.roles with a passwordSecretName, or set their passwords", NameSome(locked)))
+			"hashes: %s. List them in spec.roles with a passwordSecretName, or set their passwords", postgres.NameSome(locked)))
 	}
 	if len(reduced) > 0 {
 		warnings = append(warnings, fmt.Sprintf("These roles have more at the source than spec.roles gives them: %s. "+
-			"Add there what they need", NameSome(reduced)))
+			"Add there what they need", postgres.NameSome(reduced)))
 	}
 	return warnings
 }

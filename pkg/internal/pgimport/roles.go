@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/pkg/internal/pgsession"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
@@ -37,7 +38,7 @@ func (r sourceRole) options() string {
 }
 
 func (s *session) listRoles(ctx context.Context) ([]sourceRole, error) {
-	return collect[sourceRole](ctx, s, `SELECT rolname::text, rolcanlogin, rolsuper, rolcreatedb, rolcreaterole,
+	return pgsession.Collect[sourceRole](ctx, s.Conn, `SELECT rolname::text, rolcanlogin, rolsuper, rolcreatedb, rolcreaterole,
 			rolreplication, rolbypassrls, rolinherit, rolconnlimit, coalesce(rolvaliduntil::text, 'infinity'),
 			coalesce(shobj_description(oid, 'pg_authid'), '')
 		FROM pg_roles WHERE rolname !~ '^pg_' ORDER BY 1`)
@@ -67,7 +68,7 @@ func (im Import) withRoles(ctx context.Context, database string, work func(sessi
 	if err != nil {
 		return err
 	}
-	defer source.close()
+	defer source.Close()
 	return im.withLocal(ctx, adminDatabase, func(local *session) error { return work(sessionPair{source, local}) })
 }
 
@@ -80,7 +81,7 @@ func (im Import) copyRoles(ctx context.Context, pair sessionPair, listed []postg
 	if err != nil {
 		return err
 	}
-	existing, err := pair.local.texts(ctx, `SELECT rolname::text FROM pg_roles`)
+	existing, err := pair.local.Texts(ctx, `SELECT rolname::text FROM pg_roles`)
 	if err != nil {
 		return err
 	}
@@ -103,7 +104,7 @@ func (im Import) copyRoles(ctx context.Context, pair sessionPair, listed []postg
 		members = append(members, role.Name)
 		verifier, readable := verifiers[role.Name]
 		if readable && (!isMD5(verifier) || !exists) { // the user may have replaced a weak one here
-			err := pair.local.execFormat(ctx, `ALTER ROLE %I PASSWORD `+literalOrNull(verifier)+` VALID UNTIL %3$L`, role.Name, verifier, role.ValidUntil)
+			err := pair.local.ExecFormat(ctx, `ALTER ROLE %I PASSWORD `+literalOrNull(verifier)+` VALID UNTIL %3$L`, role.Name, verifier, role.ValidUntil)
 			if err != nil {
 				return fmt.Errorf("role %q: %w", role.Name, err)
 			}
@@ -123,7 +124,7 @@ func literalOrNull(value string) string {
 // readVerifiers is empty if the role may not read them, as on RDS. A role with no password has an empty one.
 func (s *session) readVerifiers(ctx context.Context) (map[string]string, error) {
 	type row struct{ Name, Verifier string }
-	rows, err := collect[row](ctx, s, `SELECT rolname::text, coalesce(rolpassword, '') FROM pg_authid`)
+	rows, err := pgsession.Collect[row](ctx, s.Conn, `SELECT rolname::text, coalesce(rolpassword, '') FROM pg_authid`)
 	if hasCode(err, codeNotPrivileged) {
 		return nil, nil
 	}
@@ -140,7 +141,7 @@ func (s *session) createRole(ctx context.Context, role sourceRole) error {
 	if role.Comment != "" && !postgres.IsOwnRole(role.Name) && !postgres.IsTenantComment(role.Comment) {
 		format += `; COMMENT ON ROLE %1$I IS %3$L`
 	}
-	return s.execFormat(ctx, format, role.Name, role.ValidUntil, role.Comment)
+	return s.ExecFormat(ctx, format, role.Name, role.ValidUntil, role.Comment)
 }
 
 type membership struct {
@@ -156,17 +157,17 @@ const listMemberships = `SELECT parent.rolname::text, member.rolname::text, bool
 
 // copyMemberships makes no role a member of the Superuser unless that is a superuser at the source too.
 func (im Import) copyMemberships(ctx context.Context, pair sessionPair, members []string, superuserAlike bool) error {
-	wanted, err := collect[membership](ctx, pair.source, listMemberships, members)
+	wanted, err := pgsession.Collect[membership](ctx, pair.source.Conn, listMemberships, members)
 	if err != nil {
 		return err
 	}
-	have, err := collect[membership](ctx, pair.local, listMemberships, members)
+	have, err := pgsession.Collect[membership](ctx, pair.local.Conn, listMemberships, members)
 	if err != nil {
 		return err
 	}
 	for _, m := range have {
 		if !slices.Contains(wanted, m) && !postgres.IsOwnRole(m.Parent) {
-			if err := pair.local.exec(ctx, "REVOKE "+identifier(m.Parent)+" FROM "+identifier(m.Member)); err != nil {
+			if err := pair.local.Exec(ctx, "REVOKE "+pgsession.Identifier(m.Parent)+" FROM "+pgsession.Identifier(m.Member)); err != nil {
 				return err
 			}
 		}
@@ -175,13 +176,13 @@ func (im Import) copyMemberships(ctx context.Context, pair sessionPair, members 
 		if slices.Contains(have, m) || m.Parent == postgres.Superuser && !superuserAlike {
 			continue
 		}
-		statement := "GRANT " + identifier(m.Parent) + " TO " + identifier(m.Member)
+		statement := "GRANT " + pgsession.Identifier(m.Parent) + " TO " + pgsession.Identifier(m.Member)
 		if im.DB.Version.Major >= 16 {
 			statement += fmt.Sprintf(" WITH ADMIN %t, INHERIT %t, SET %t", m.Admin, m.Inherit, m.Set)
 		} else if m.Admin {
 			statement += " WITH ADMIN OPTION"
 		}
-		if err := pair.local.exec(ctx, statement); err != nil {
+		if err := pair.local.Exec(ctx, statement); err != nil {
 			return err
 		}
 	}

@@ -10,7 +10,7 @@ import (
 // has none of the source's bloat, so each table counts only with the share of its pages that its rows fill, by the
 // planner's statistics. Without those it counts in full. A row has a header of 24 bytes, and a pointer of 4.
 func (s *session) estimateBytes(ctx context.Context) (bytes int64, err error) {
-	err = s.conn.QueryRow(ctx, userRelations+`, widths AS MATERIALIZED (
+	err = s.Conn.QueryRow(ctx, userRelations+`, widths AS MATERIALIZED (
 			SELECT schemaname, tablename, 28 + sum(avg_width * (1 - null_frac)) AS width FROM pg_stats WHERE NOT inherited GROUP BY 1, 2)
 		SELECT coalesce(sum(pg_total_relation_size(oid) * least(1,
 			CASE WHEN relpages > 0 AND reltuples >= 0 THEN reltuples * width / relpages / current_setting('block_size')::int END)), 0)::int8

@@ -8,6 +8,8 @@ import (
 	"io"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/howdah-operator/howdah/pkg/internal/pgsession"
 )
 
 // tablePart is the rows of a table that one COPY takes.
@@ -49,11 +51,11 @@ func (p tablePart) copyInSnapshot(ctx context.Context, pair sessionPair, snapsho
 	if err := pair.source.enterSnapshot(ctx, snapshot); err != nil {
 		return err
 	}
-	if err := pair.source.exec(ctx, "LOCK TABLE ONLY "+p.identifier()+" IN ACCESS SHARE MODE"); err != nil {
+	if err := pair.source.Exec(ctx, "LOCK TABLE ONLY "+p.identifier()+" IN ACCESS SHARE MODE"); err != nil {
 		return err
 	}
 	var sameTable, sameFile bool
-	err := pair.source.conn.QueryRow(ctx, `SELECT oid = $2::text::regclass, relfilenode IS NOT DISTINCT FROM pg_relation_filenode(oid)
+	err := pair.source.Conn.QueryRow(ctx, `SELECT oid = $2::text::regclass, relfilenode IS NOT DISTINCT FROM pg_relation_filenode(oid)
 		FROM pg_class WHERE oid = $1`, p.OID, p.identifier()).Scan(&sameTable, &sameFile)
 	if err != nil {
 		return err
@@ -64,7 +66,7 @@ func (p tablePart) copyInSnapshot(ctx context.Context, pair sessionPair, snapsho
 	if err := p.copy(ctx, pair); err != nil {
 		return err
 	}
-	return pair.source.exec(ctx, `COMMIT`)
+	return pair.source.Exec(ctx, `COMMIT`)
 }
 
 // copy streams the rows in the database's own encoding, so that nothing is converted. A whole table replaces what is here.
@@ -77,10 +79,10 @@ func (p tablePart) copy(ctx context.Context, pair sessionPair) error {
 	case p.pages == "":
 		begin += "; TRUNCATE ONLY " + table // with this, the rows skip the WAL
 	}
-	if err := pair.local.exec(ctx, begin); err != nil {
+	if err := pair.local.Exec(ctx, begin); err != nil {
 		return err
 	}
-	options := " (ENCODING " + identifier(pair.source.conn.PgConn().ParameterStatus("server_encoding")) + ")"
+	options := " (ENCODING " + pgsession.Identifier(pair.source.Conn.PgConn().ParameterStatus("server_encoding")) + ")"
 	from := "COPY (SELECT " + columns + " FROM ONLY " + table + " " + p.Condition + p.pages + ") TO STDOUT" + options
 	if columns != "" {
 		table += " (" + columns + ")"
@@ -90,12 +92,12 @@ func (p tablePart) copy(ctx context.Context, pair sessionPair) error {
 	var reading errgroup.Group
 	reading.Go(func() error {
 		buffered := bufio.NewWriterSize(writer, 64<<10)
-		if _, readErr = pair.source.conn.PgConn().CopyTo(ctx, buffered, from); readErr == nil {
+		if _, readErr = pair.source.Conn.PgConn().CopyTo(ctx, buffered, from); readErr == nil {
 			readErr = buffered.Flush()
 		}
 		return writer.CloseWithError(readErr)
 	})
-	_, writeErr := pair.local.conn.PgConn().CopyFrom(ctx, reader, "COPY "+table+" FROM STDIN"+options)
+	_, writeErr := pair.local.Conn.PgConn().CopyFrom(ctx, reader, "COPY "+table+" FROM STDIN"+options)
 	_ = errors.Join(reader.Close(), reading.Wait()) // closing a pipe cannot fail
 	switch {
 	case readErr != nil && !errors.Is(readErr, io.ErrClosedPipe):
@@ -103,5 +105,5 @@ func (p tablePart) copy(ctx context.Context, pair sessionPair) error {
 	case writeErr != nil:
 		return writeErr
 	}
-	return pair.local.exec(ctx, `COMMIT`)
+	return pair.local.Exec(ctx, `COMMIT`)
 }

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/howdah-operator/howdah/pkg/internal/pgsession"
 )
 
 // SchemaChecksums has a checksum of the definition of each object in a database, by a name such as "table public.orders".
@@ -53,7 +55,7 @@ func schemaParts() string {
 // readSchema leaves out temporary objects, and those of extensions, whose versions it has. 16384 is the first OID of
 // an object that initdb has not made, and 2200 that of the schema public.
 func (s *session) readSchema(ctx context.Context, publication string) (SchemaChecksums, error) {
-	objects, err := collect[schemaObject](ctx, s, `WITH parts (class, id, part) AS (`+schemaParts()+`),
+	objects, err := pgsession.Collect[schemaObject](ctx, s.Conn, `WITH parts (class, id, part) AS (`+schemaParts()+`),
 		objects AS (SELECT class, id, string_agg(part, '' ORDER BY part COLLATE "C") AS definition FROM parts
 			WHERE (id >= 16384 OR id = 2200 AND class = 'pg_namespace'::regclass)
 				AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = class AND objid = id AND deptype = 'e') GROUP BY 1, 2)
@@ -77,10 +79,10 @@ const cronJob = "pg_cron job "
 
 // readCronJobs counts the jobs as part of the schema, since they too are copied only once. Disabling one is no change.
 func (s *session) readCronJobs(ctx context.Context) ([]schemaObject, error) {
-	if installed, err := s.texts(ctx, `SELECT extname::text FROM pg_extension WHERE extname = 'pg_cron'`); len(installed) == 0 {
+	if installed, err := s.Texts(ctx, `SELECT extname::text FROM pg_extension WHERE extname = 'pg_cron'`); len(installed) == 0 {
 		return nil, err
 	}
-	return collect[schemaObject](ctx, s, `SELECT '`+cronJob+`' || jobid,
+	return pgsession.Collect[schemaObject](ctx, s.Conn, `SELECT '`+cronJob+`' || jobid,
 		left(encode(sha256(convert_to((to_jsonb(j) - 'active')::text, getdatabaseencoding())), 'base64'), 16) FROM cron.job j`)
 }
 
@@ -116,7 +118,7 @@ func (im Import) SchemaChanges(ctx context.Context, state State) (changes []stri
 			added, err = im.newDatabases(ctx, source, state.Names())
 			changes = append(changes, added...)
 		}
-		if source.close(); err != nil {
+		if source.Close(); err != nil {
 			return nil, inDatabase(database.Name, err)
 		}
 	}

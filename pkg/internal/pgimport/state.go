@@ -65,7 +65,7 @@ var ErrNotImported = errors.New("the data did not come from an import")
 func (im Import) LoadState(ctx context.Context) (state State, _ error) {
 	var text []byte
 	err := im.withLocal(ctx, adminDatabase, func(s *session) error {
-		return s.conn.QueryRow(ctx, `SELECT value FROM `+importSchema+`.state`).Scan(&text)
+		return s.Conn.QueryRow(ctx, `SELECT value FROM `+importSchema+`.state`).Scan(&text)
 	})
 	const undefinedTable = "42P01"
 	if hasCode(err, undefinedTable) {
@@ -81,15 +81,15 @@ func (im Import) LoadState(ctx context.Context) (state State, _ error) {
 func (im Import) SaveState(ctx context.Context, state State) error {
 	text, _ := json.Marshal(state) // plain fields cannot fail
 	return im.withLocal(ctx, adminDatabase, func(s *session) error {
-		err := s.exec(ctx, `BEGIN; SET LOCAL synchronous_commit = on; CREATE SCHEMA IF NOT EXISTS `+importSchema+`;
+		err := s.Exec(ctx, `BEGIN; SET LOCAL synchronous_commit = on; CREATE SCHEMA IF NOT EXISTS `+importSchema+`;
 			CREATE TABLE IF NOT EXISTS `+importSchema+`.state (value bytea NOT NULL);
 			ALTER TABLE `+importSchema+`.state REPLICA IDENTITY FULL; DELETE FROM `+importSchema+`.state`)
 		if err != nil {
 			return err
 		}
-		if err := s.exec(ctx, `INSERT INTO `+importSchema+`.state VALUES ($1)`, text); err != nil {
+		if err := s.Exec(ctx, `INSERT INTO `+importSchema+`.state VALUES ($1)`, text); err != nil {
 			return err
 		}
-		return s.exec(ctx, `COMMIT`)
+		return s.Exec(ctx, `COMMIT`)
 	})
 }

@@ -13,7 +13,7 @@ import (
 func DropLeftovers(ctx context.Context, in postgres.Instance, keep []string) (failures map[string]error, _ error) {
 	var names []string
 	err := Attempt{}.withSession(ctx, in, adminDatabase, asSuperuser, func(s *session) (err error) {
-		names, err = s.texts(ctx, `SELECT rolname::text FROM pg_roles WHERE rolname ~ $1 AND rolvaliduntil = '-infinity'`,
+		names, err = s.Texts(ctx, `SELECT rolname::text FROM pg_roles WHERE rolname ~ $1 AND rolvaliduntil = '-infinity'`,
 			"^"+naming.RestoreStagingPrefix+"[0-9a-f]{16}$")
 		return err
 	})
@@ -35,19 +35,19 @@ func (a Attempt) DropStaging(ctx context.Context) error {
 	// A loader can come to own something, or be granted something, in any database that its tenant can reach.
 	var databases []string
 	err := a.withSession(ctx, a.Live, adminDatabase, asSuperuser, func(s *session) (err error) {
-		err = s.execGenerated(ctx, `SELECT format('ALTER ROLE %I NOLOGIN', rolname) FROM pg_roles WHERE rolname = $1 AND rolcanlogin`, a.Staging)
+		err = s.ExecGenerated(ctx, `SELECT format('ALTER ROLE %I NOLOGIN', rolname) FROM pg_roles WHERE rolname = $1 AND rolcanlogin`, a.Staging)
 		if err != nil {
 			return err
 		}
-		err = s.exec(ctx, `SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
+		err = s.Exec(ctx, `SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
 			WHERE pid <> pg_backend_pid() AND (usename = $1::name OR usename = $2::name AND application_name = $1::name)`, a.Staging, postgres.Superuser)
 		if err != nil {
 			return err
 		}
-		if err := s.execGenerated(ctx, postgres.DropDatabase, a.Staging); err != nil {
+		if err := s.ExecGenerated(ctx, postgres.DropDatabase, a.Staging); err != nil {
 			return err
 		}
-		databases, err = s.texts(ctx, `SELECT datname::text FROM pg_database d, pg_roles r WHERE rolname = $1 AND datconnlimit <> -2
+		databases, err = s.Texts(ctx, `SELECT datname::text FROM pg_database d, pg_roles r WHERE rolname = $1 AND datconnlimit <> -2
 			AND (datname::text IN ($2, shobj_description(r.oid, 'pg_authid'))
 				OR d.oid IN (SELECT dbid FROM pg_shdepend WHERE refclassid = 'pg_authid'::regclass AND refobjid = r.oid))`,
 			a.Staging, adminDatabase)
@@ -58,7 +58,7 @@ func (a Attempt) DropStaging(ctx context.Context) error {
 	}
 	for _, database := range databases {
 		err := a.withSession(ctx, a.Live, database, asSuperuser, func(s *session) error {
-			return s.execGenerated(ctx, `SELECT format('DROP SCHEMA IF EXISTS %1$I CASCADE; REASSIGN OWNED BY %1$I TO %2$I; DROP OWNED BY %1$I',
+			return s.ExecGenerated(ctx, `SELECT format('DROP SCHEMA IF EXISTS %1$I CASCADE; REASSIGN OWNED BY %1$I TO %2$I; DROP OWNED BY %1$I',
 				$1::text, pg_get_userbyid(datdba)) FROM pg_database WHERE datname = current_database()`, a.Staging)
 		})
 		if err != nil {
@@ -66,6 +66,6 @@ func (a Attempt) DropStaging(ctx context.Context) error {
 		}
 	}
 	return a.withSession(ctx, a.Live, adminDatabase, asSuperuser, func(s *session) error {
-		return s.execFormat(ctx, `DROP ROLE IF EXISTS %I`, a.Staging)
+		return s.ExecFormat(ctx, `DROP ROLE IF EXISTS %I`, a.Staging)
 	})
 }

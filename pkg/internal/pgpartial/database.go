@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
-	"github.com/howdah-operator/howdah/pkg/internal/pgimport"
+	"github.com/howdah-operator/howdah/pkg/internal/pgsession"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
@@ -28,12 +28,11 @@ type databaseProperties struct {
 
 // catalogDatabase is a row of pg_database.
 type catalogDatabase struct {
-	Owner, Encoding, Collate, CType string
-	// Provider is libc, icu or builtin. Locale and Rules are that provider's.
-	Provider, Locale, Rules string
-	ConnectionLimit         int32
-	Template, Admits        bool
-	Comment                 string
+	Owner string
+	pgsession.DatabaseLocale
+	ConnectionLimit  int32
+	Template, Admits bool
+	Comment          string
 }
 
 // The role of a grant or a setting is empty if that is for all roles.
@@ -50,51 +49,42 @@ func (d *databaseProperties) tenantGroup() string { return strings.TrimSuffix(d.
 
 // readProperties returns nil if there is no such database.
 func (s *session) readProperties(ctx context.Context, name string) (*databaseProperties, error) {
-	// Some columns have other names, or are missing, before version 17.
-	found, err := collect[catalogDatabase](ctx, s, `SELECT pg_get_userbyid(datdba)::text, pg_encoding_to_char(encoding)::text,
-			datcollate::text, datctype::text, CASE datlocprovider WHEN 'i' THEN 'icu' WHEN 'b' THEN 'builtin' ELSE 'libc' END,
-			coalesce(j->>'datlocale', j->>'daticulocale', ''), coalesce(j->>'daticurules', ''), datconnlimit, datistemplate, datallowconn,
-			coalesce(shobj_description(oid, 'pg_database'), '')
-		FROM pg_database d, to_jsonb(d) AS j WHERE datname = $1 AND datconnlimit <> -2`, name)
+	found, err := pgsession.Collect[catalogDatabase](ctx, s.Conn, `SELECT pg_get_userbyid(datdba)::text, `+pgsession.LocaleColumns+`,
+			datconnlimit, datistemplate, datallowconn, coalesce(shobj_description(oid, 'pg_database'), '')
+		FROM pg_database d WHERE datname = $1 AND datconnlimit <> -2`, name)
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}
 	d := &databaseProperties{catalogDatabase: found[0]}
-	err = s.conn.QueryRow(ctx, `SELECT d.oid, `+postgres.TenantOfRole+` FROM pg_database d JOIN pg_roles r ON r.oid = datdba
+	err = s.Conn.QueryRow(ctx, `SELECT d.oid, `+postgres.TenantOfRole+` FROM pg_database d JOIN pg_roles r ON r.oid = datdba
 		WHERE datname = $1`, name).Scan(&d.oid, &d.tenant)
 	if err != nil {
 		return nil, err
 	}
-	d.grants, err = collect[databaseGrant](ctx, s, `SELECT coalesce(rolname::text, ''), privilege_type, is_grantable
+	d.grants, err = pgsession.Collect[databaseGrant](ctx, s.Conn, `SELECT coalesce(rolname::text, ''), privilege_type, is_grantable
 		FROM pg_database d, aclexplode(coalesce(datacl, acldefault('d', datdba))) LEFT JOIN pg_roles r ON r.oid = grantee
 		WHERE d.oid = $1`, d.oid)
 	if err != nil {
 		return nil, err
 	}
-	d.settings, err = collect[databaseSetting](ctx, s, `SELECT coalesce(rolname::text, ''), lower(option_name), option_value
+	d.settings, err = pgsession.Collect[databaseSetting](ctx, s.Conn, `SELECT coalesce(rolname::text, ''), lower(option_name), option_value
 		FROM pg_db_role_setting LEFT JOIN pg_roles r ON r.oid = setrole, pg_options_to_table(setconfig) WHERE setdatabase = $1`, d.oid)
 	return d, err
 }
 
-// createDatabase makes an empty one with the same encoding and locale, which only superusers can enter.
-func (s *session) createDatabase(ctx context.Context, name, owner string, like catalogDatabase) error {
-	format := `CREATE DATABASE %1$I TEMPLATE template0 OWNER %2$I ENCODING %3$L LC_COLLATE %4$L LC_CTYPE %5$L CONNECTION LIMIT 0
-		LOCALE_PROVIDER %6$I` + map[string]string{"icu": ` ICU_LOCALE %7$L`, "builtin": ` BUILTIN_LOCALE %7$L`}[like.Provider]
-	if like.Rules != "" {
-		format += ` ICU_RULES %8$L`
-	}
-	err := s.execFormat(ctx, format, name, owner, like.Encoding, like.Collate, like.CType, like.Provider, like.Locale, like.Rules)
-	if err != nil {
+// createClosedDatabase makes an empty database, which only superusers can enter.
+func (s *session) createClosedDatabase(ctx context.Context, name, owner string, locale pgsession.DatabaseLocale) error {
+	if err := s.CreateDatabase(ctx, name, owner, locale, "CONNECTION LIMIT 0"); err != nil {
 		return refusalOr(err, "creating the database")
 	}
-	return s.execFormat(ctx, `REVOKE ALL ON DATABASE %I FROM PUBLIC`, name)
+	return s.ExecFormat(ctx, `REVOKE ALL ON DATABASE %I FROM PUBLIC`, name)
 }
 
-func roleOr(all, role string) string {
+func grantee(role string) string {
 	if role == "" {
-		return all
+		return "PUBLIC"
 	}
-	return identifier(role)
+	return pgsession.Identifier(role)
 }
 
 // writeProperties replaces those of a database, leaving out what is for a role that no longer exists.
@@ -108,14 +98,14 @@ func (s *session) writeProperties(ctx context.Context, name string, want *databa
 	var statements []string
 	add := func(words ...string) { statements = append(statements, strings.Join(words, " ")) }
 	exists := func(role string) bool { return role == "" || roles[role].Name != "" }
-	database := identifier(name)
+	database := pgsession.Identifier(name)
 	for _, grant := range have.grants {
-		add("REVOKE ALL ON DATABASE", database, "FROM", roleOr("PUBLIC", grant.Role), "CASCADE")
+		add("REVOKE ALL ON DATABASE", database, "FROM", grantee(grant.Role), "CASCADE")
 	}
 	for _, setting := range have.settings {
-		add("ALTER ROLE", roleOr("ALL", setting.Role), "IN DATABASE", database, "RESET ALL")
+		add("ALTER ROLE", pgsession.SettingScope(setting.Role, name), "RESET ALL")
 	}
-	add("ALTER DATABASE", database, "OWNER TO", identifier(want.Owner))
+	add("ALTER DATABASE", database, "OWNER TO", pgsession.Identifier(want.Owner))
 	add("ALTER DATABASE", database, "ALLOW_CONNECTIONS true IS_TEMPLATE", strconv.FormatBool(want.Template),
 		"CONNECTION LIMIT", strconv.Itoa(int(want.ConnectionLimit)))
 	for _, grant := range want.grants {
@@ -124,18 +114,17 @@ func (s *session) writeProperties(ctx context.Context, name string, want *databa
 			option = "WITH GRANT OPTION"
 		}
 		if exists(grant.Role) {
-			add("GRANT", grant.Privilege, "ON DATABASE", database, "TO", roleOr("PUBLIC", grant.Role), option)
+			add("GRANT", grant.Privilege, "ON DATABASE", database, "TO", grantee(grant.Role), option)
 		}
 	}
-	if err := s.execFormat(ctx, `%s; COMMENT ON DATABASE %I IS %L`, strings.Join(statements, "; "), name, want.Comment); err != nil {
+	if err := s.ExecFormat(ctx, `%s; COMMENT ON DATABASE %I IS %L`, strings.Join(statements, "; "), name, want.Comment); err != nil {
 		return err
 	}
 	for _, setting := range want.settings {
 		if !exists(setting.Role) {
 			continue
 		}
-		format := strings.ReplaceAll(postgres.StoreSetting("ROLE", setting.Name), "%1$I", "%1$s")
-		if err := s.execFormat(ctx, format, roleOr("ALL", setting.Role)+" IN DATABASE "+database, setting.Name, setting.Value); err != nil {
+		if err := s.StoreSetting(ctx, pgsession.SettingScope(setting.Role, name), setting.Name, setting.Value); err != nil {
 			return err
 		}
 	}
@@ -156,7 +145,7 @@ func (a Attempt) checkDatabaseNames(ctx context.Context, s *session, d Destinati
 	}
 	var taken, halfDropped bool
 	var consumers []string
-	err := s.conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_database WHERE datname = $2),
+	err := s.Conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_database WHERE datname = $2),
 			EXISTS (SELECT FROM pg_database WHERE datname = $1 AND datconnlimit = -2),
 			ARRAY(SELECT 'subscription ' || subname FROM pg_subscription JOIN pg_database d ON d.oid = subdbid WHERE datname = $1 AND subenabled
 				UNION ALL SELECT 'replication slot ' || slot_name FROM pg_replication_slots WHERE database = $1
@@ -173,7 +162,7 @@ func (a Attempt) checkDatabaseNames(ctx context.Context, s *session, d Destinati
 		return refuse("an interrupted DROP DATABASE has left %s invalid. Drop it again first", a.Database)
 	case a.Replace && len(consumers) > 0:
 		return refuse("%s would stay with the database that is replaced. Disable a subscription, drop a slot and end a "+
-			"transaction first, or restore beside the original", pgimport.NameSome(consumers))
+			"transaction first, or restore beside the original", postgres.NameSome(consumers))
 	}
 	if d.database != nil {
 		if err := a.checkTenantsCopy(d.database, d.roles); err != nil {
@@ -228,8 +217,8 @@ func (a Attempt) placeDatabase(ctx context.Context, d Destination, extract *Extr
 				return errors.Join(err, errors.New("reading database "+incoming))
 			}
 		}
-		defer a.endSessionsBlocking(ctx, s.conn.PgConn().PID())()
-		return pgx.BeginFunc(ctx, s.conn, func(pgx.Tx) error {
+		defer a.endSessionsBlocking(ctx, s.Conn.PgConn().PID())()
+		return pgx.BeginFunc(ctx, s.Conn, func(pgx.Tx) error {
 			if err := s.writeProperties(ctx, incoming, properties, d.roles); err != nil {
 				return err
 			}
@@ -237,17 +226,17 @@ func (a Attempt) placeDatabase(ctx context.Context, d Destination, extract *Extr
 				return err
 			}
 			if a.Replace && d.database != nil {
-				if err := s.execFormat(ctx, `ALTER DATABASE %I RENAME TO %I`, a.Database, a.CopyName); err != nil {
+				if err := s.ExecFormat(ctx, `ALTER DATABASE %I RENAME TO %I`, a.Database, a.CopyName); err != nil {
 					return err
 				}
 			}
-			if err := s.execFormat(ctx, `ALTER DATABASE %I RENAME TO %I`, incoming, final); err != nil {
+			if err := s.ExecFormat(ctx, `ALTER DATABASE %I RENAME TO %I`, incoming, final); err != nil {
 				return err
 			}
 			if properties.tenant == "" {
 				return nil
 			}
-			return postgres.AdmitTenant(ctx, s.conn,
+			return postgres.AdmitTenant(ctx, s.Conn,
 				agentapi.TenantIdentity{ID: properties.tenant, Database: properties.tenantGroup(), Owner: properties.Owner}, placed.CopyName)
 		})
 	})
@@ -262,7 +251,7 @@ func (a Attempt) endSessionsBlocking(ctx context.Context, pid uint32) (stop func
 	running.Go(func() {
 		err := a.withSession(ctx, a.Live, adminDatabase, asSuperuser, func(s *session) error {
 			for {
-				err := s.exec(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datid IN (SELECT objid FROM pg_locks
+				err := s.Exec(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datid IN (SELECT objid FROM pg_locks
 					WHERE pid = $1 AND classid = 'pg_database'::regclass AND mode = 'AccessExclusiveLock' AND granted)`, pid)
 				if err != nil {
 					return err

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/pkg/internal/pgsession"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
@@ -18,7 +19,7 @@ func (a Attempt) WithDump(ctx context.Context, scratch postgres.Instance, settin
 ) error {
 	settings = maps.Clone(settings)
 	err := a.withSession(ctx, a.Live, adminDatabase, asSuperuser, func(s *session) error {
-		needed, err := collect[struct{ Name, Value string }](ctx, s, `SELECT name, setting FROM pg_settings
+		needed, err := pgsession.Collect[struct{ Name, Value string }](ctx, s.Conn, `SELECT name, setting FROM pg_settings
 			WHERE name IN ('shared_preload_libraries', 'max_locks_per_transaction')`)
 		for _, setting := range needed {
 			settings[setting.Name] = setting.Value
@@ -44,8 +45,9 @@ func (a Attempt) restoreDump(ctx context.Context, scratch postgres.Instance, d D
 	progress func(percent int32),
 ) error {
 	source := &databaseProperties{tenant: dump.Tenant, catalogDatabase: catalogDatabase{
-		Owner: dump.Owner, Encoding: dump.Encoding, Collate: dump.Collate, CType: dump.CType,
-		Provider: dump.LocaleProvider, Locale: dump.Locale,
+		Owner: dump.Owner, DatabaseLocale: pgsession.DatabaseLocale{
+			Encoding: dump.Encoding, Collate: dump.Collate, CType: dump.CType, Provider: dump.LocaleProvider, Locale: dump.Locale,
+		},
 	}}
 	if err := a.checkSource(source, d); err != nil {
 		return err
@@ -77,7 +79,7 @@ func (s *session) createRolesOfDump(ctx context.Context, source *databasePropert
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		err := s.execGenerated(ctx, `SELECT format('CREATE ROLE %I %s', $1::text, CASE WHEN $2 THEN 'SUPERUSER' END)
+		err := s.ExecGenerated(ctx, `SELECT format('CREATE ROLE %I %s', $1::text, CASE WHEN $2 THEN 'SUPERUSER' END)
 			WHERE NOT EXISTS (SELECT FROM pg_roles WHERE rolname = $1::name)`, name, live[name].Superuser)
 		if err != nil {
 			return err
@@ -87,7 +89,7 @@ func (s *session) createRolesOfDump(ctx context.Context, source *databasePropert
 		return nil
 	}
 	// The owner must be able to hand a large object to the login that made it.
-	return s.execGenerated(ctx, `SELECT format('COMMENT ON ROLE %I IS %L', rolname, $3::text)
+	return s.ExecGenerated(ctx, `SELECT format('COMMENT ON ROLE %I IS %L', rolname, $3::text)
 			|| CASE WHEN rolname <> $2::name THEN format('; GRANT %I TO %I', rolname, $2::name) ELSE '' END
 		FROM pg_roles WHERE starts_with(rolname, $1) AND NOT rolsuper`, source.tenantGroup()+"_", source.Owner, postgres.TenantComment(source.tenant))
 }
@@ -105,7 +107,7 @@ func (s *session) guardedExtensionsIn(ctx context.Context, in postgres.Instance,
 			names = append(names, strings.TrimSpace(strings.TrimPrefix(entry.description, "EXTENSION - ")))
 		}
 	}
-	return collect[extractedExtension](ctx, s, `SELECT name::text, '', coalesce(schema::text, $2), true, schema IS DISTINCT FROM 'pg_catalog', false
+	return pgsession.Collect[extractedExtension](ctx, s.Conn, `SELECT name::text, '', coalesce(schema::text, $2), true, schema IS DISTINCT FROM 'pg_catalog', false
 		FROM pg_available_extension_versions() JOIN pg_available_extensions() USING (name)
 		WHERE name = ANY($1::name[]) AND version = default_version AND NOT (trusted AND superuser) ORDER BY 1`, names, postgres.GuardedSchema)
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/howdah-operator/howdah/pkg/internal/pgimport"
+	"github.com/howdah-operator/howdah/pkg/internal/pgsession"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
@@ -40,7 +40,7 @@ func (a Attempt) DatabaseOID(ctx context.Context, scratch postgres.Instance) (oi
 		return 0, err
 	}
 	err := a.withSession(ctx, scratch, adminDatabase, asSuperuser, func(s *session) error {
-		return s.conn.QueryRow(ctx, `SELECT coalesce((SELECT oid FROM pg_database WHERE datname = $1 AND datconnlimit <> -2), 0)`, a.Database).Scan(&oid)
+		return s.Conn.QueryRow(ctx, `SELECT coalesce((SELECT oid FROM pg_database WHERE datname = $1 AND datconnlimit <> -2), 0)`, a.Database).Scan(&oid)
 	})
 	return oid, err
 }
@@ -58,7 +58,7 @@ func (a Attempt) Extract(ctx context.Context, scratch postgres.Instance, d Desti
 		if err := a.checkSource(e.database, d); err != nil || e.database.Admits {
 			return err
 		}
-		return s.execFormat(ctx, `ALTER DATABASE %I ALLOW_CONNECTIONS true`, a.Database)
+		return s.ExecFormat(ctx, `ALTER DATABASE %I ALLOW_CONNECTIONS true`, a.Database)
 	})
 	if err != nil {
 		return nil, err
@@ -102,10 +102,10 @@ func (a Attempt) checkSource(source *databaseProperties, d Destination) error {
 
 func (a Attempt) prepareSource(ctx context.Context, s *session, scratch postgres.Instance, d Destination, e *Extract) error {
 	// The first disables event triggers. A prepared transaction had not committed at the target, and holds locks.
-	if err := s.exec(ctx, `SET session_replication_role = replica`); err != nil {
+	if err := s.Exec(ctx, `SET session_replication_role = replica`); err != nil {
 		return err
 	}
-	err := s.execGenerated(ctx, `SELECT format('ROLLBACK PREPARED %L', gid) FROM pg_prepared_xacts WHERE database = current_database()`)
+	err := s.ExecGenerated(ctx, `SELECT format('ROLLBACK PREPARED %L', gid) FROM pg_prepared_xacts WHERE database = current_database()`)
 	if err != nil {
 		return err
 	}
@@ -122,7 +122,7 @@ func (a Attempt) prepareSource(ctx context.Context, s *session, scratch postgres
 		return err
 	}
 	var unlogged, subscriptions []string
-	err = s.conn.QueryRow(ctx, `WITH tables AS (SELECT * FROM pg_class
+	err = s.Conn.QueryRow(ctx, `WITH tables AS (SELECT * FROM pg_class
 				WHERE relkind IN ('r', 'm') AND ($1 = '' OR relnamespace = to_regnamespace(nullif($1, ''))))
 			SELECT CASE $1 WHEN '' THEN pg_database_size(current_database())
 					ELSE (SELECT coalesce(sum(pg_total_relation_size(oid)), 0)::int8 FROM tables) END,
@@ -140,7 +140,7 @@ func (a Attempt) prepareSource(ctx context.Context, s *session, scratch postgres
 		e.table.grants, err = s.relationGrants(ctx, a.Staging)
 		return err
 	}
-	e.extensions, err = collect[extractedExtension](ctx, s, `SELECT extname::text, coalesce(version, ''), nspname::text, owner.rolsuper,
+	e.extensions, err = pgsession.Collect[extractedExtension](ctx, s.Conn, `SELECT extname::text, coalesce(version, ''), nspname::text, owner.rolsuper,
 			schema_owner.rolsuper AND n.oid >= 16384
 				AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_namespace'::regclass AND objid = n.oid AND deptype = 'e'),
 			coalesce(trusted, false)
@@ -167,7 +167,7 @@ func (a Attempt) asOwner(ctx context.Context, s *session, scratch postgres.Insta
 			return err
 		}
 	}
-	if err := s.execFormat(ctx, `GRANT CONNECT, CREATE ON DATABASE %1$I TO %2$I; ALTER DATABASE %1$I CONNECTION LIMIT -1`, a.Database, a.Staging); err != nil {
+	if err := s.ExecFormat(ctx, `GRANT CONNECT, CREATE ON DATABASE %1$I TO %2$I; ALTER DATABASE %1$I CONNECTION LIMIT -1`, a.Database, a.Staging); err != nil {
 		return err
 	}
 	return a.withSession(ctx, scratch, a.Database, a.loaderOf(d), work)
@@ -175,7 +175,7 @@ func (a Attempt) asOwner(ctx context.Context, s *session, scratch postgres.Insta
 
 func (e *Extract) warnOf(names []string, warning string) {
 	if len(names) > 0 {
-		e.Warnings = append(e.Warnings, warning+": "+pgimport.NameSome(names))
+		e.Warnings = append(e.Warnings, warning+": "+postgres.NameSome(names))
 	}
 }
 
@@ -186,7 +186,7 @@ func (a Attempt) removeRoles(ctx context.Context, s *session, d Destination, e *
 		Name, Tenant  string
 		InScope, Owns bool
 	}
-	used, err := collect[usedRole](ctx, s, `SELECT rolname::text, `+postgres.TenantOfRole+`, bool_or(in_scope), bool_or(in_scope AND deptype = 'o')
+	used, err := pgsession.Collect[usedRole](ctx, s.Conn, `SELECT rolname::text, `+postgres.TenantOfRole+`, bool_or(in_scope), bool_or(in_scope AND deptype = 'o')
 		FROM pg_shdepend JOIN pg_roles r ON r.oid = refobjid, LATERAL (SELECT $2 = '' OR classid = 'pg_class'::regclass
 			AND objid IN (SELECT oid FROM pg_class WHERE relnamespace = to_regnamespace(nullif($2, '')))) AS scope (in_scope)
 		WHERE refclassid = 'pg_authid'::regclass AND dbid = $1 GROUP BY r.oid, rolname ORDER BY 1`, e.database.oid, scope)
@@ -197,7 +197,7 @@ func (a Attempt) removeRoles(ctx context.Context, s *session, d Destination, e *
 	if scope == "" && d.database == nil && d.roles[e.database.Owner].Name == "" {
 		owners = append(owners, e.database.Owner)
 	}
-	return pgx.BeginFunc(ctx, s.conn, func(pgx.Tx) error {
+	return pgx.BeginFunc(ctx, s.Conn, func(pgx.Tx) error {
 		for _, role := range used {
 			gone := d.roles[role.Name].Name == ""
 			isLogin := role.Tenant != "" && role.Tenant == e.database.tenant && role.Name != e.database.Owner
@@ -215,13 +215,13 @@ func (a Attempt) removeRoles(ctx context.Context, s *session, d Destination, e *
 			if gone {
 				format += `; DROP OWNED BY %1$I`
 			}
-			if err := s.execFormat(ctx, format, role.Name, heir); err != nil {
+			if err := s.ExecFormat(ctx, format, role.Name, heir); err != nil {
 				return err
 			}
 		}
 		if slices.Sort(owners); len(owners) > 0 {
 			return refuse("roles that owned parts of it no longer exist: %s. Create them first. They need no LOGIN",
-				pgimport.NameSome(slices.Compact(owners)))
+				postgres.NameSome(slices.Compact(owners)))
 		}
 		e.warnOf(grantees, "Privileges are left out for roles that no longer exist")
 		return nil

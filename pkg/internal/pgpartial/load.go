@@ -25,7 +25,7 @@ func (a Attempt) Load(ctx context.Context, d Destination, e *Extract, progress f
 	}
 	as := a.loaderOf(d.database)
 	err := a.withSession(ctx, a.Live, a.Database, asSuperuser, func(s *session) error {
-		return s.execFormat(ctx, `CREATE SCHEMA %I AUTHORIZATION %I`, a.Staging, cmp.Or(as.role, postgres.Superuser))
+		return s.ExecFormat(ctx, `CREATE SCHEMA %I AUTHORIZATION %I`, a.Staging, cmp.Or(as.role, postgres.Superuser))
 	})
 	if err != nil {
 		return err
@@ -41,7 +41,7 @@ func (a Attempt) Load(ctx context.Context, d Destination, e *Extract, progress f
 		if err := s.revokeAddedGrants(ctx, a.Staging, e.table.grants); err != nil {
 			return err
 		}
-		return s.execGenerated(ctx, `SELECT format('ANALYZE %s', oid::regclass) FROM pg_class
+		return s.ExecGenerated(ctx, `SELECT format('ANALYZE %s', oid::regclass) FROM pg_class
 			WHERE relnamespace = to_regnamespace($1) AND relkind IN ('r', 'p') AND NOT relispartition`, a.Staging)
 	})
 }
@@ -68,7 +68,7 @@ func (a Attempt) createLoader(ctx context.Context, in postgres.Instance, d *data
 		}
 	}
 	return a.withSession(ctx, in, adminDatabase, asSuperuser, func(s *session) error {
-		return s.execFormat(ctx, format, a.Staging, stagedIn, d.Owner, d.tenantGroup())
+		return s.ExecFormat(ctx, format, a.Staging, stagedIn, d.Owner, d.tenantGroup())
 	})
 }
 
@@ -82,11 +82,11 @@ func (a Attempt) loadDatabase(ctx context.Context, in postgres.Instance, name st
 	as := a.loaderOf(e.database)
 	err := a.withSession(ctx, in, adminDatabase, asSuperuser, func(s *session) error {
 		owner := cmp.Or(d.database, e.database).Owner
-		if err := s.createDatabase(ctx, name, owner, e.database.catalogDatabase); err != nil || as == asSuperuser {
+		if err := s.createClosedDatabase(ctx, name, owner, e.database.DatabaseLocale); err != nil || as == asSuperuser {
 			return err
 		}
 		// The access rules keep the tenant's own logins out.
-		return s.execFormat(ctx, `ALTER DATABASE %I CONNECTION LIMIT -1`, name)
+		return s.ExecFormat(ctx, `ALTER DATABASE %I CONNECTION LIMIT -1`, name)
 	})
 	if err != nil {
 		return err
@@ -116,7 +116,7 @@ func (a Attempt) loadDatabase(ctx context.Context, in postgres.Instance, name st
 		return err
 	}
 	return a.withSession(ctx, in, name, as, func(s *session) error {
-		return s.execGenerated(ctx, `SELECT format('ANALYZE %s', oid::regclass) FROM pg_class
+		return s.ExecGenerated(ctx, `SELECT format('ANALYZE %s', oid::regclass) FROM pg_class
 			WHERE oid >= 16384 AND relkind IN ('r', 'p', 'm') AND NOT relispartition AND pg_has_role(relowner, 'USAGE')`)
 	})
 }
@@ -141,7 +141,7 @@ func (a Attempt) createGuardedSchemas(ctx context.Context, in postgres.Instance,
 			continue
 		}
 		err := a.withSession(ctx, in, database, asSuperuser, func(s *session) error {
-			return s.execFormat(ctx, `CREATE SCHEMA IF NOT EXISTS %1$I; GRANT USAGE ON SCHEMA %1$I TO PUBLIC`, extension.Schema)
+			return s.ExecFormat(ctx, `CREATE SCHEMA IF NOT EXISTS %1$I; GRANT USAGE ON SCHEMA %1$I TO PUBLIC`, extension.Schema)
 		})
 		if err != nil {
 			return err
@@ -161,7 +161,7 @@ func (a Attempt) createExtension(ctx context.Context, in postgres.Instance, data
 		format = `SET ROLE %4$I; ` + format
 	}
 	return a.withSession(ctx, in, database, as, func(s *session) error {
-		return s.execFormat(ctx, format, extension.Name, extension.Schema, extension.Version, as.role)
+		return s.ExecFormat(ctx, format, extension.Name, extension.Schema, extension.Version, as.role)
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/pkg/internal/pgsession"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
@@ -77,7 +78,7 @@ func (a Attempt) Check(ctx context.Context) (d Destination, err error) {
 		if d.Done, err = s.hasMark(ctx, a.PartialRestore); err != nil || d.Done {
 			return err
 		}
-		roles, err := collect[liveRole](ctx, s, `SELECT rolname::text, rolsuper, `+postgres.TenantOfRole+` FROM pg_roles r`)
+		roles, err := pgsession.Collect[liveRole](ctx, s.Conn, `SELECT rolname::text, rolsuper, `+postgres.TenantOfRole+` FROM pg_roles r`)
 		if err != nil {
 			return err
 		}
@@ -105,7 +106,7 @@ func (a Attempt) Check(ctx context.Context) (d Destination, err error) {
 		return d, nil
 	}
 	return d, a.withSession(ctx, a.Live, a.Database, asSuperuser, func(s *session) error {
-		err := s.conn.QueryRow(ctx, `SELECT pg_database_size(current_database()), ARRAY(SELECT extname::text FROM pg_extension)`).
+		err := s.Conn.QueryRow(ctx, `SELECT pg_database_size(current_database()), ARRAY(SELECT extname::text FROM pg_extension)`).
 			Scan(&d.Bytes, &d.extensions)
 		if err != nil || a.Table == "" {
 			return err
@@ -167,7 +168,7 @@ func (s *session) hasMark(ctx context.Context, restore agentapi.PartialRestore) 
 }
 
 func (s *session) readMarks(ctx context.Context, database string) ([]string, error) {
-	return s.texts(ctx, `SELECT string_to_table(option_value, ' ')
+	return s.Texts(ctx, `SELECT string_to_table(option_value, ' ')
 		FROM pg_db_role_setting JOIN pg_database d ON d.oid = setdatabase, pg_options_to_table(setconfig)
 		WHERE datname = $1 AND setrole = 0 AND option_name = $2`, database, marksSetting)
 }
@@ -179,6 +180,6 @@ func (s *session) addMark(ctx context.Context, database, mark string) error {
 		return err
 	}
 	marks = append(marks[max(0, len(marks)-maxMarks+1):], mark)
-	return s.execFormat(ctx, `SET LOCAL synchronous_commit = on; ALTER DATABASE %I SET %I = %L`,
+	return s.ExecFormat(ctx, `SET LOCAL synchronous_commit = on; ALTER DATABASE %I SET %I = %L`,
 		database, marksSetting, strings.Join(marks, " "))
 }

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/howdah-operator/howdah/pkg/internal/pgsession"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
@@ -22,8 +22,8 @@ type login struct {
 
 var asSuperuser = login{user: postgres.Superuser}
 
-// session is a connection to either server. It is for one goroutine.
-type session struct{ conn *pgx.Conn }
+// session is a connection to either server.
+type session struct{ pgsession.Session }
 
 // withSession calls work in a session that DropStaging can find by its application name.
 func (a Attempt) withSession(ctx context.Context, in postgres.Instance, database string, as login, work func(*session) error) error {
@@ -37,44 +37,7 @@ func (a Attempt) withSession(ctx context.Context, in postgres.Instance, database
 	if err != nil {
 		return err
 	}
-	defer func() {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		_ = conn.Close(ctx) // the socket is closed whatever the server says
-	}()
-	return work(&session{conn})
-}
-
-func identifier(name string) string { return pgx.Identifier{name}.Sanitize() }
-
-func (s *session) exec(ctx context.Context, sql string, args ...any) error {
-	_, err := s.conn.Exec(ctx, sql, args...)
-	return err
-}
-
-// execFormat has the server fill in the arguments, as its format() does.
-func (s *session) execFormat(ctx context.Context, format string, args ...string) error {
-	return s.execGenerated(ctx, `SELECT format($1, VARIADIC $2::text[])`, format, args)
-}
-
-// collect returns a query's rows as structs, whose fields are in the order of the columns.
-func collect[T any](ctx context.Context, s *session, query string, args ...any) ([]T, error) {
-	rows, _ := s.conn.Query(ctx, query, args...)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[T])
-}
-
-func (s *session) texts(ctx context.Context, query string, args ...any) ([]string, error) {
-	rows, _ := s.conn.Query(ctx, query, args...)
-	return pgx.CollectRows(rows, pgx.RowTo[string])
-}
-
-// execGenerated runs the statements that a query returns, until one fails.
-func (s *session) execGenerated(ctx context.Context, query string, args ...any) error {
-	statements, err := s.texts(ctx, query, args...)
-	for _, statement := range statements {
-		if err == nil {
-			err = s.exec(ctx, statement)
-		}
-	}
-	return err
+	s := &session{pgsession.Session{Conn: conn}}
+	defer s.Close()
+	return work(s)
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/howdah-operator/howdah/pkg/internal/pgimport"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 // extractedTable is what a table loses when it is taken out of its database.
@@ -40,7 +40,7 @@ func (a Attempt) isolateTable(ctx context.Context, s *session, e *Extract) error
 	t := &extractedTable{schemas: map[string]string{}}
 	var parents []string
 	var foreign bool
-	err = s.conn.QueryRow(ctx, withParts+`SELECT pg_get_userbyid(relowner)::text,
+	err = s.Conn.QueryRow(ctx, withParts+`SELECT pg_get_userbyid(relowner)::text,
 			ARRAY(SELECT inhparent::regclass::text FROM pg_inherits WHERE inhrelid = $1),
 			EXISTS (SELECT FROM pg_class WHERE oid IN (TABLE tables) AND pg_get_userbyid(relowner) <> $2)
 		FROM pg_class WHERE oid = $1`, oid, e.database.Owner).Scan(&t.owner, &parents, &foreign)
@@ -52,7 +52,7 @@ func (a Attempt) isolateTable(ctx context.Context, s *session, e *Extract) error
 	}
 	e.warnOf(parents, "The restored table is no longer a partition or a child of")
 	// Keys that lead to an ancestor go first, since detaching would check them.
-	err = s.execGenerated(ctx, `SELECT statement FROM (
+	err = s.ExecGenerated(ctx, `SELECT statement FROM (
 			SELECT 1, format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) FROM pg_constraint
 			WHERE contype = 'f' AND conparentid = 0 AND confrelid <> $1::oid AND confrelid IN (SELECT pg_partition_ancestors($1::oid::regclass))
 			UNION ALL
@@ -75,7 +75,7 @@ func (a Attempt) isolateTable(ctx context.Context, s *session, e *Extract) error
 	if err != nil {
 		return err
 	}
-	if err := s.execFormat(ctx, `CREATE SCHEMA %I`, a.Staging); err != nil {
+	if err := s.ExecFormat(ctx, `CREATE SCHEMA %I`, a.Staging); err != nil {
 		return err
 	}
 	for _, part := range parts {
@@ -83,7 +83,7 @@ func (a Attempt) isolateTable(ctx context.Context, s *session, e *Extract) error
 		if !part.movesItself() {
 			continue
 		}
-		if err := s.execFormat(ctx, `ALTER %s %I.%I SET SCHEMA %I`, part.Kind, part.Schema, part.Name, a.Staging); err != nil {
+		if err := s.ExecFormat(ctx, `ALTER %s %I.%I SET SCHEMA %I`, part.Kind, part.Schema, part.Name, a.Staging); err != nil {
 			return err
 		}
 	}
@@ -100,7 +100,7 @@ func (a Attempt) checkTableNames(ctx context.Context, s *session) error {
 	}
 	var forAll, publications []string
 	var inherits bool
-	err = s.conn.QueryRow(ctx, withParts+`SELECT ARRAY(SELECT pubname::text FROM pg_publication WHERE puballtables),
+	err = s.Conn.QueryRow(ctx, withParts+`SELECT ARRAY(SELECT pubname::text FROM pg_publication WHERE puballtables),
 			ARRAY(SELECT DISTINCT pubname::text FROM pg_publication_tables
 				WHERE format('%I.%I', schemaname, tablename) IN (SELECT oid::regclass::text FROM tables)),
 			EXISTS (SELECT FROM pg_inherits WHERE (inhrelid IN (TABLE tables)) <> (inhparent IN (TABLE tables)))`,
@@ -114,7 +114,7 @@ func (a Attempt) checkTableNames(ctx context.Context, s *session) error {
 		return refuse("%s.%s exists. Choose another name", a.Schema, a.CopyName)
 	case len(forAll) > 0:
 		return refuse("publication %s is for all tables, and its subscribers would fail on the rows of a table that they lack. "+
-			"Restore the database beside the original instead", pgimport.NameSome(forAll))
+			"Restore the database beside the original instead", postgres.NameSome(forAll))
 	case !a.Replace || original == 0:
 	case !isTable:
 		return refuse("%s is not a table now, and cannot be replaced", a.tableLabel())
@@ -122,7 +122,7 @@ func (a Attempt) checkTableNames(ctx context.Context, s *session) error {
 		return refuse("%s is a partition, or takes part in inheritance. Restore it beside the original", a.tableLabel())
 	case len(publications) > 0:
 		return refuse("%s is in publication %s, whose subscribers would not get the restored rows. Restore it beside the original, "+
-			"and copy the rows that you need", a.tableLabel(), pgimport.NameSome(publications))
+			"and copy the rows that you need", a.tableLabel(), postgres.NameSome(publications))
 	}
 	if a.FromCopy == "" {
 		return nil
@@ -137,7 +137,7 @@ func (a Attempt) checkTableNames(ctx context.Context, s *session) error {
 // placeTable takes a nil extractedTable with FromCopy.
 func (a Attempt) placeTable(ctx context.Context, d Destination, t *extractedTable) (placed Placed, _ error) {
 	err := a.withSession(ctx, a.Live, a.Database, a.loaderOf(d.database), func(s *session) error {
-		return pgx.BeginFunc(ctx, s.conn, func(pgx.Tx) (err error) {
+		return pgx.BeginFunc(ctx, s.Conn, func(pgx.Tx) (err error) {
 			schema, name := a.Staging, a.Table
 			if t == nil {
 				schema, name, t = a.Schema, a.FromCopy, &extractedTable{}
@@ -147,7 +147,7 @@ func (a Attempt) placeTable(ctx context.Context, d Destination, t *extractedTabl
 				return errors.Join(err, errors.New("finding table "+schema+"."+name))
 			}
 			for _, schema := range t.schemas {
-				err := s.execGenerated(ctx, `SELECT format('CREATE SCHEMA %I AUTHORIZATION %I', $1::text, $2::text)
+				err := s.ExecGenerated(ctx, `SELECT format('CREATE SCHEMA %I AUTHORIZATION %I', $1::text, $2::text)
 					WHERE NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1::name)`, schema, t.owner)
 				if err != nil {
 					return err
@@ -184,7 +184,7 @@ func (a Attempt) swapTables(ctx context.Context, s *session, incoming uint32, na
 		return placed, s.addForeignKeys(ctx, t.foreignKeys)
 	}
 
-	if err := s.execFormat(ctx, `LOCK TABLE %I.%I`, a.Schema, a.Table); err != nil {
+	if err := s.ExecFormat(ctx, `LOCK TABLE %I.%I`, a.Schema, a.Table); err != nil {
 		return placed, err
 	}
 	views, err := s.viewsOf(ctx, original)
@@ -210,7 +210,7 @@ func (a Attempt) swapTables(ctx context.Context, s *session, incoming uint32, na
 		return placed, err
 	}
 	for _, view := range views {
-		if err := s.exec(ctx, view.Replace); err != nil {
+		if err := s.Exec(ctx, view.Replace); err != nil {
 			return placed, refusalOr(err, "view "+view.Name+" does not fit the restored table, so nothing was changed")
 		}
 	}
@@ -218,12 +218,12 @@ func (a Attempt) swapTables(ctx context.Context, s *session, incoming uint32, na
 		return placed, err
 	} else if len(dependents) > 0 {
 		return placed, refuse("%s would go on using the replaced table, so nothing was changed. Drop that first, "+
-			"or restore the table beside the original", pgimport.NameSome(dependents))
+			"or restore the table beside the original", postgres.NameSome(dependents))
 	}
 	if err := s.addForeignKeys(ctx, keys); err != nil {
 		return placed, err
 	}
-	return Placed{CopyName: a.CopyName}, s.exec(ctx, advanceSequences, incoming, original)
+	return Placed{CopyName: a.CopyName}, s.Exec(ctx, advanceSequences, incoming, original)
 }
 
 // advanceSequences keeps the table $1 from giving out a value again that the table $2 has given out since.
@@ -242,9 +242,9 @@ func (s *session) missingViews(ctx context.Context, views []dependentView) (warn
 	for _, view := range views {
 		names = append(names, view.Name)
 	}
-	missing, err := s.texts(ctx, `SELECT name FROM unnest($1::text[]) AS name WHERE to_regclass(name) IS NULL`, names)
+	missing, err := s.Texts(ctx, `SELECT name FROM unnest($1::text[]) AS name WHERE to_regclass(name) IS NULL`, names)
 	if len(missing) > 0 {
-		warnings = []string{"Views that read the table are gone, and are not restored with it: " + pgimport.NameSome(missing)}
+		warnings = []string{"Views that read the table are gone, and are not restored with it: " + postgres.NameSome(missing)}
 	}
 	return warnings, err
 }

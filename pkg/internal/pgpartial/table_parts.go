@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
+	"github.com/howdah-operator/howdah/pkg/internal/pgsession"
 )
 
 // withParts begins a query about the table with the OID $1, its partitions, and all of theirs that has a name in a schema.
@@ -32,7 +33,7 @@ func (n namedPart) key() string { return n.Kind + " " + n.Name }
 func (n namedPart) movesItself() bool { return n.Kind == "TABLE" || n.Kind == "STATISTICS" }
 
 func (s *session) partsOf(ctx context.Context, table uint32) ([]namedPart, error) {
-	return collect[namedPart](ctx, s, withParts+`SELECT kind, nspname::text, name::text, is_root FROM (
+	return pgsession.Collect[namedPart](ctx, s.Conn, withParts+`SELECT kind, nspname::text, name::text, is_root FROM (
 			SELECT kind, relnamespace, relname, oid = $1 FROM relations JOIN pg_class USING (oid)
 			UNION ALL SELECT 'STATISTICS', stxnamespace, stxname, false FROM pg_statistic_ext WHERE stxrelid IN (TABLE tables)
 		) AS parts (kind, namespace, name, is_root) JOIN pg_namespace n ON n.oid = namespace ORDER BY is_root DESC, name`, table)
@@ -40,7 +41,7 @@ func (s *session) partsOf(ctx context.Context, table uint32) ([]namedPart, error
 
 // findTable is zero if there is no relation of that name.
 func (s *session) findTable(ctx context.Context, schema, name string) (oid uint32, isTable bool, err error) {
-	err = s.conn.QueryRow(ctx, `SELECT coalesce(max(c.oid), 0), coalesce(bool_or(relkind IN ('r', 'p') AND c.oid >= 16384
+	err = s.Conn.QueryRow(ctx, `SELECT coalesce(max(c.oid), 0), coalesce(bool_or(relkind IN ('r', 'p') AND c.oid >= 16384
 			AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')), false)
 		FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = $1 AND relname = $2`, schema, name).Scan(&oid, &isTable)
 	return oid, isTable, err
@@ -77,7 +78,7 @@ func (s *session) moveTable(ctx context.Context, table uint32, from, to string, 
 			return err
 		}
 		if name != part.Name {
-			if err := s.execFormat(ctx, `ALTER %s %I.%I RENAME TO %I`, part.Kind, part.Schema, part.Name, name); err != nil {
+			if err := s.ExecFormat(ctx, `ALTER %s %I.%I RENAME TO %I`, part.Kind, part.Schema, part.Name, name); err != nil {
 				return err
 			}
 		}
@@ -86,7 +87,7 @@ func (s *session) moveTable(ctx context.Context, table uint32, from, to string, 
 		}
 	}
 	for _, move := range moves {
-		if err := s.execFormat(ctx, `ALTER %s %I.%I SET SCHEMA %I`, move...); err != nil {
+		if err := s.ExecFormat(ctx, `ALTER %s %I.%I SET SCHEMA %I`, move...); err != nil {
 			return err
 		}
 	}
@@ -105,7 +106,7 @@ func (s *session) freeName(ctx context.Context, part namedPart, schema, from, to
 			schemas = append(schemas, part.Schema)
 		}
 		var taken bool
-		err := s.conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_namespace n WHERE nspname = ANY($1::name[]) AND (
+		err := s.Conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_namespace n WHERE nspname = ANY($1::name[]) AND (
 			EXISTS (SELECT FROM pg_class WHERE relnamespace = n.oid AND relname = $2)
 			OR EXISTS (SELECT FROM pg_statistic_ext WHERE stxnamespace = n.oid AND stxname = $2)))`, schemas, name).Scan(&taken)
 		if err != nil || !taken {
@@ -122,14 +123,14 @@ type foreignKey struct {
 }
 
 func (s *session) foreignKeysOf(ctx context.Context, table uint32) ([]foreignKey, error) {
-	return collect[foreignKey](ctx, s, withParts+`SELECT conrelid::regclass::text, conname::text, pg_get_constraintdef(oid), conrelid IN (TABLE tables)
+	return pgsession.Collect[foreignKey](ctx, s.Conn, withParts+`SELECT conrelid::regclass::text, conname::text, pg_get_constraintdef(oid), conrelid IN (TABLE tables)
 		FROM pg_constraint WHERE contype = 'f' AND conparentid = 0 AND (conrelid IN (TABLE tables)) <> (confrelid IN (TABLE tables))
 		ORDER BY 1, 2`, table)
 }
 
 func (s *session) dropForeignKeys(ctx context.Context, keys []foreignKey) error {
 	for _, key := range keys {
-		if err := s.execFormat(ctx, `ALTER TABLE %s DROP CONSTRAINT %I`, key.Table, key.Name); err != nil {
+		if err := s.ExecFormat(ctx, `ALTER TABLE %s DROP CONSTRAINT %I`, key.Table, key.Name); err != nil {
 			return err
 		}
 	}
@@ -139,7 +140,7 @@ func (s *session) dropForeignKeys(ctx context.Context, keys []foreignKey) error 
 // addForeignKeys passes over a key whose table is gone, or has a constraint of that name.
 func (s *session) addForeignKeys(ctx context.Context, keys []foreignKey) error {
 	for _, key := range keys {
-		err := s.execGenerated(ctx, `SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', $1::text, $2::text, $3::text)
+		err := s.ExecGenerated(ctx, `SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', $1::text, $2::text, $3::text)
 			WHERE to_regclass($1) IS NOT NULL AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = to_regclass($1) AND conname = $2::name)`,
 			key.Table, key.Name, key.Definition)
 		if err != nil {
@@ -157,7 +158,7 @@ type dependentView struct {
 }
 
 func (s *session) viewsOf(ctx context.Context, table uint32) ([]dependentView, error) {
-	return collect[dependentView](ctx, s, withParts+`SELECT oid::regclass::text, format('CREATE OR REPLACE VIEW %s %s AS %s', oid::regclass,
+	return pgsession.Collect[dependentView](ctx, s.Conn, withParts+`SELECT oid::regclass::text, format('CREATE OR REPLACE VIEW %s %s AS %s', oid::regclass,
 			(SELECT 'WITH (' || string_agg(format('%I = %L', option_name, option_value), ', ') || ')' FROM pg_options_to_table(reloptions)),
 			pg_get_viewdef(oid))
 		FROM pg_class WHERE relkind = 'v' AND oid IN (SELECT ev_class FROM pg_rewrite r JOIN pg_depend
@@ -167,7 +168,7 @@ func (s *session) viewsOf(ctx context.Context, table uint32) ([]dependentView, e
 
 // dependentsOf describes the objects outside a table that refer to it, to its row type or to its sequences.
 func (s *session) dependentsOf(ctx context.Context, table uint32) ([]string, error) {
-	return s.texts(ctx, withParts+`SELECT DISTINCT pg_describe_object(classid, objid, 0) FROM pg_depend d
+	return s.Texts(ctx, withParts+`SELECT DISTINCT pg_describe_object(classid, objid, 0) FROM pg_depend d
 		WHERE deptype = 'n' AND (refclassid = 'pg_class'::regclass AND refobjid IN (SELECT oid FROM relations)
 				OR refclassid = 'pg_type'::regclass AND refobjid IN (
 					SELECT unnest(ARRAY[oid, typarray]) FROM pg_type WHERE typrelid IN (TABLE tables)))
@@ -181,7 +182,7 @@ func (s *session) dependentsOf(ctx context.Context, table uint32) ([]string, err
 type relationGrant struct{ Relation, Role, Privilege string }
 
 func (s *session) relationGrants(ctx context.Context, schema string) ([]relationGrant, error) {
-	return collect[relationGrant](ctx, s, `SELECT relname::text, coalesce(rolname::text, ''), privilege_type
+	return pgsession.Collect[relationGrant](ctx, s.Conn, `SELECT relname::text, coalesce(rolname::text, ''), privilege_type
 		FROM pg_class, aclexplode(relacl) LEFT JOIN pg_roles r ON r.oid = grantee
 		WHERE relnamespace = to_regnamespace($1) AND grantee <> relowner`, schema)
 }
@@ -199,15 +200,15 @@ func (s *session) revokeAddedGrants(ctx context.Context, schema string, original
 		}
 		// Revoking a privilege on a table also revokes it on each column.
 		relation := pgx.Identifier{schema, grant.Relation}.Sanitize()
-		onColumns, err := s.texts(ctx, `SELECT format('GRANT %s (%I) ON %s TO %s%s', privilege_type, attname, $1::text, $2::text,
+		onColumns, err := s.Texts(ctx, `SELECT format('GRANT %s (%I) ON %s TO %s%s', privilege_type, attname, $1::text, $2::text,
 				CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END)
 			FROM pg_attribute, aclexplode(attacl) LEFT JOIN pg_roles r ON r.oid = grantee
 			WHERE attrelid = to_regclass($1) AND coalesce(rolname::text, '') = $3 AND privilege_type = $4`,
-			relation, roleOr("PUBLIC", grant.Role), grant.Role, grant.Privilege)
+			relation, grantee(grant.Role), grant.Role, grant.Privilege)
 		if err != nil {
 			return err
 		}
-		err = s.execFormat(ctx, `REVOKE %s ON %s FROM %s; %s`, grant.Privilege, relation, roleOr("PUBLIC", grant.Role), strings.Join(onColumns, "; "))
+		err = s.ExecFormat(ctx, `REVOKE %s ON %s FROM %s; %s`, grant.Privilege, relation, grantee(grant.Role), strings.Join(onColumns, "; "))
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 	"github.com/howdah-operator/howdah/pkg/internal/pgimport"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 const (
@@ -152,7 +153,7 @@ func (f *follower) tryToEnd(ctx context.Context) (summary string, _ error) {
 	if len(comparison.Differences) > 0 {
 		f.mismatch = mismatch{of: first, at: time.Now(), problem: diag.Problemf(agentapi.ReasonTablesDiffer, "these tables differ from "+
 			"the source's, although all of its changes have been applied: %s. Repair them here, and they are compared again. %s",
-			diag.Brief(pgimport.NameSome(comparison.Differences)), startOver)}
+			diag.Brief(postgres.NameSome(comparison.Differences)), startOver)}
 		f.say("", f.mismatch.problem)
 		return "", nil
 	}
@@ -196,7 +197,7 @@ func (f *follower) endWithoutProof(ctx context.Context, inherited []string) (sum
 	summary = "The loss of data was accepted, so no table was compared. Materialized views are as of the first copy, and a " +
 		"sequence that no column owns may be behind"
 	if len(inherited) > 0 {
-		summary += ". These slots of another PGCluster were left alone at the source: " + pgimport.NameSome(inherited)
+		summary += ". These slots of another PGCluster were left alone at the source: " + postgres.NameSome(inherited)
 	}
 	return summary, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 	"github.com/howdah-operator/howdah/pkg/internal/pgimport"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 const (
@@ -205,7 +206,7 @@ func (f *follower) step(ctx context.Context) (summary string, _ error) {
 		return f.endWithoutProof(ctx, inherited)
 	case len(inherited) > 0:
 		f.say("", diag.Problemf(agentapi.ReasonImportSlotLost, "its volume holds the unfinished import of another PGCluster, whose "+
-			"slots it leaves alone: %s. If that PGCluster is gone, see that they are dropped at the source. %s", pgimport.NameSome(inherited), startOver))
+			"slots it leaves alone: %s. If that PGCluster is gone, see that they are dropped at the source. %s", postgres.NameSome(inherited), startOver))
 		return "", nil
 	}
 	if err := f.poll(ctx); err != nil {
@@ -240,7 +241,7 @@ func (f *follower) problem() *consensus.Problem {
 	}
 	return diag.Problemf(agentapi.ReasonSourceSchemaChanged, "the source's schema has changed since the copy, and logical replication "+
 		"carries no DDL: %s. To go on, undo that at the source. Running the same DDL here does not help. %s",
-		diag.Brief(pgimport.NameSome(f.changes)), startOver)
+		diag.Brief(postgres.NameSome(f.changes)), startOver)
 }
 
 func (f *follower) poll(ctx context.Context) (err error) {
