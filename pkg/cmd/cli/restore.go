@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
@@ -29,6 +30,7 @@ type restoreOptions struct {
 	output              format
 	part                partOptions
 	asUser              string
+	flags               *pflag.FlagSet
 }
 
 func newRestoreCommand() *cobra.Command {
@@ -48,6 +50,7 @@ func newRestoreCommand() *cobra.Command {
 		}),
 	}
 	flags := command.Flags()
+	o.flags = flags
 	o.addFlags(flags)
 	o.output.addFlag(command)
 	o.sql.addTo(command)
@@ -72,9 +75,13 @@ func (o *restoreOptions) run(ctx context.Context, in io.Reader, out, progress io
 	if err != nil {
 		return err
 	}
+	if err := refuseEmpty(o.flags, "database", "table", "from", "dump"); err != nil {
+		return err
+	}
+	// Only for a whole cluster does --as impersonate, as it does in every other command.
 	as := *o.kubectl.Impersonate
 	*o.kubectl.Impersonate = o.asUser
-	cluster, tenant, err := o.isTenant(ctx, cluster, as)
+	cluster, tenant, err := o.isTenant(ctx, cluster)
 	if err != nil {
 		return err
 	}

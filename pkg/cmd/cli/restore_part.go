@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,7 +36,8 @@ func (p *partOptions) addTo(command *cobra.Command) {
 	flags.StringVar(&p.table, "table", "", "restore only this table, written as in SQL")
 	// This is kubectl's flag for impersonation, and stays that for a whole cluster.
 	as := flags.Lookup("as")
-	as.Usage, as.Hidden = "name of the restored database or table, or with --replace of the replaced one (default made from the original's)", false
+	as.Usage, as.Hidden = "name of the restored database or table, or with --replace of the replaced one (default made from the "+
+		"original's). For a whole cluster, the user to impersonate", false
 	flags.StringVar(&p.from, "from", "", "with --replace, swap in this copy that is there already, which undoes a replacement")
 	flags.StringVar(&p.dump, "dump", "", "restore from this logical dump: its ID, or latest")
 	flags.BoolVar(&p.dryRun, "dry-run", false, "print the PGRestore, and do not create it")
@@ -43,8 +45,18 @@ func (p *partOptions) addTo(command *cobra.Command) {
 	command.MarkFlagsMutuallyExclusive("time", "before", "lsn", "backup", "from", "dump")
 }
 
+// refuseEmpty catches a script's unset variable. Without the flag, more would be restored, or from another moment.
+func refuseEmpty(flags *pflag.FlagSet, names ...string) error {
+	for _, name := range names {
+		if flag := flags.Lookup(name); flag.Changed && flag.Value.String() == "" {
+			return usageErrorf("--%s is empty", name)
+		}
+	}
+	return nil
+}
+
 // isTenant reports whether the argument of restore means a PGDatabase, and returns the name without its kind.
-func (o *restoreOptions) isTenant(ctx context.Context, argument, as string) (name string, tenant bool, _ error) {
+func (o *restoreOptions) isTenant(ctx context.Context, argument string) (name string, tenant bool, _ error) {
 	if kind, name, qualified := strings.Cut(argument, "/"); qualified {
 		if kind = strings.ToLower(kind); kind != "pgcluster" && kind != "pgdatabase" {
 			return "", false, usageErrorf("%s must be a name, pgcluster/NAME or pgdatabase/NAME", argument)
@@ -67,7 +79,7 @@ func (o *restoreOptions) isTenant(ctx context.Context, argument, as string) (nam
 	switch _, err := t.clusters.Get(ctx, argument, metav1.GetOptions{}); {
 	case apierrors.IsNotFound(err), apierrors.IsForbidden(err), o.part != partOptions{}:
 		return argument, true, nil
-	case err == nil && (o.replace || as != ""):
+	case err == nil && o.replace:
 		return "", false, usageErrorf("%s is both a cluster and a tenant. Say pgcluster/%[1]s or pgdatabase/%[1]s", argument)
 	default:
 		return argument, false, err
@@ -86,6 +98,9 @@ func (o *restoreOptions) partialRestore(name, as string, tenant bool, goal v1alp
 		return nil, usageErrorf("--filename, --archive and --repository are for a whole cluster")
 	case p.from != "" && !o.replace:
 		return nil, usageErrorf("--from needs --replace")
+	}
+	if err := refuseEmpty(o.flags, "time", "lsn", "backup"); err != nil {
+		return nil, err
 	}
 	if p.table != "" {
 		if _, _, err := postgres.ParseTableName(p.table); err != nil {

@@ -2,9 +2,14 @@ package cli
 
 import (
 	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -46,11 +51,53 @@ clusters: [{name: c, cluster: {server: "https://kubernetes.invalid"}}], contexts
 		"shop --database orders --table a.b.c":      "--table must be one table",
 		"shop --database orders --archive 7-a":      "for a whole cluster",
 		"shop --database orders --dump x --lsn 0/1": "none of the others can",
+		"shop --database= --replace":                "--database is empty",
+		"shop --database orders --table= --replace": "--table is empty",
+		"shop --database orders --time= --replace":  "--time is empty",
 		"pod/shop": "pgcluster/NAME or pgdatabase/NAME",
 	} {
 		if o := run(line); !strings.Contains(o.stderr, want) || o.stdout != "" {
 			t.Errorf("%s: got %q, want %q", line, o.stderr, want)
 		}
+	}
+}
+
+func TestWhatAsMeans(t *testing.T) {
+	// The server has a cluster and a tenant named both, and one of each kind that is named after its kind.
+	var mutex sync.Mutex
+	var last, sent string
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		resource, name, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/apis/howdah.dev/v1alpha1/namespaces/ns/"), "/")
+		last, sent = resource+" as "+r.Header.Get("Impersonate-User"), string(must(io.ReadAll(r.Body)))
+		if w.Header().Set("Content-Type", "application/json"); name != "" && name != "both" && name+"s" != resource {
+			w.WriteHeader(http.StatusNotFound)
+			return
+		}
+		fmt.Fprint(w, "{}")
+	}))
+	defer server.Close()
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	must(0, os.WriteFile(kubeconfig, []byte(`{apiVersion: v1, kind: Config, current-context: c,
+clusters: [{name: c, cluster: {server: "`+server.URL+`"}}], contexts: [{name: c, context: {cluster: c, namespace: ns}}]}`), 0o600))
+	for line, want := range map[string]struct {
+		last, complaint string
+		namesCopy       bool
+	}{
+		"pgcluster --as bob":                                      {"pgclusters as bob", "has no spec.backup", false},
+		"both --as bob":                                           {"pgclusters as bob", "has no spec.backup", false},
+		"both --replace":                                          {"pgclusters as ", "is both a cluster and a tenant", false},
+		"pgcluster/both --replace --as bob":                       {"pgclusters as bob", "has no spec.backup", false},
+		"pgcluster --database d --as bob --no-wait":               {"pgrestores as ", "", true},
+		"pgdatabase --as bob --as-user alice --no-wait --replace": {"pgrestores as alice", "", true},
+	} {
+		o := offline("", append(strings.Fields("restore "+line), "--kubeconfig", kubeconfig)...)
+		mutex.Lock()
+		if last != want.last || !strings.Contains(o.stderr, want.complaint) || strings.Contains(sent, `"copyName":"bob"`) != want.namesCopy {
+			t.Errorf("%s: the last request was for %q, with %q, and it said %q", line, last, sent, o.stderr)
+		}
+		mutex.Unlock()
 	}
 }
 

@@ -32,10 +32,12 @@ func pgBackRestProgram(t *testing.T) string {
 	return program
 }
 
+const restoreKey = "the-key-of-restores"
+
 // setBackup tells the agents, through the API server and through their files.
 func (c *cluster) setBackup(backup agentapi.Backup, credentials agentapi.StorageCredentials) {
 	c.t.Helper()
-	all := agentapi.RepositoryCredentials{Own: credentials, Source: credentials, SecondSource: credentials}
+	all := agentapi.RepositoryCredentials{Own: credentials, Source: credentials, SecondSource: credentials, RestoreKey: restoreKey}
 	if backup.Dumps != nil {
 		all.OwnFor = backup.Repository.Key()
 	}

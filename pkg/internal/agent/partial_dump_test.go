@@ -2,6 +2,7 @@ package agent
 
 import (
 	"testing"
+	"time"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 )
@@ -22,6 +23,7 @@ func TestRestoringFromDumpsOfAnEarlierVersion(t *testing.T) {
 	}}, b.credentials())
 	source.primary.awaitBackupReport("the dumps", func(r agentapi.BackupReport) bool { return !r.Dumps.Last.IsZero() })
 	source.primary.stop()
+	dumped := time.Now()
 
 	config := testConfig(1)
 	config.MajorVersion = 18
@@ -44,12 +46,28 @@ func TestRestoringFromDumpsOfAnEarlierVersion(t *testing.T) {
 
 	login := a.ensureTenant("cart", 2)
 	cart := agentapi.PartialRestore{Database: "team_cart", Tenant: "team/cart", Dump: agentapi.LatestDump, CopyName: "team_cart_old", Replace: true}
+	a.refused(cart, "an earlier PGDatabase")
+	cart.Tenant = ""
+	a.restored(cart) // by the cluster's owner
+	const read = "SELECT sum(n) || encode(lo_get(4711), 'escape') FROM items"
+	if got := a.as(login, read); got != "3large" {
+		t.Errorf("the tenant reads %q", got)
+	}
+
+	// A dump that is its own, the tenant restores by itself.
+	c.setBackup(agentapi.Backup{Repository: &repository, Existing: agentapi.ExistingIgnore, Dumps: &agentapi.Dumps{
+		Databases: []string{"team_cart"}, Schedule: "* * * * *", RetentionDays: 1,
+	}}, b.credentials())
+	a.primary.awaitBackupReport("a dump", func(r agentapi.BackupReport) bool { return r.Dumps.Last.After(dumped) })
+	c.setBackup(agentapi.Backup{Repository: &repository, Existing: agentapi.ExistingIgnore}, b.credentials())
+	a.in("team_cart", "DROP EXTENSION pg_buffercache", "DELETE FROM items")
+	cart.Tenant, cart.CopyName = "team/cart", "team_cart_x"
 	a.refused(cart, "pg_buffercache, which the cluster does not allow")
 	cart.AllowedExtensions = extensions
 	a.restored(cart)
-	if got := a.as(login, "SELECT sum(n) || encode(lo_get(4711), 'escape') FROM items"); got != "3large" {
-		t.Errorf("the tenant reads %q", got)
+	if got := a.as(login, read); got != "3large" {
+		t.Errorf("from its own dump, the tenant reads %q", got)
 	}
-	cart.Dump, cart.CopyName = orders.Dump, "team_cart_x"
+	cart.Dump, cart.CopyName = orders.Dump, "team_cart_y"
 	a.refused(cart, "no such dump")
 }

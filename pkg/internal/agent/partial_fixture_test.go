@@ -115,8 +115,14 @@ func (a archived) admit(admission agentapi.PartialAdmission) agentapi.PartialSta
 	return state
 }
 
+// restoreOutcome is what the pod and the primary say of a restore.
+type restoreOutcome struct {
+	agentapi.PartialResult
+	agentapi.PartialEffect
+}
+
 // restore plans and runs a request, and checks that nothing is left of it but its result.
-func (a archived) restore(request agentapi.PartialRestore) (result agentapi.PartialResult) {
+func (a archived) restore(request agentapi.PartialRestore) (result restoreOutcome) {
 	t := a.t
 	t.Helper()
 	request.Mark = cmp.Or(request.Mark, rand.Text())
@@ -126,17 +132,18 @@ func (a archived) restore(request agentapi.PartialRestore) (result agentapi.Part
 		return err
 	})
 	if plan.Failure != nil {
-		return agentapi.PartialResult{Failure: plan.Failure}
+		result.Failure = plan.Failure
+		return result
 	}
-	if plan.Done || (plan.ScratchBytes == 0) != (request.FromCopy != "") {
+	if plan.Done != nil || (plan.ScratchBytes == 0) != (request.FromCopy != "") {
 		t.Fatalf("the plan is %+v", plan)
 	}
 	p := a.startRestore(request)
 	err := p.cmd.Wait()
-	must(t, json.Unmarshal([]byte(p.read("result")), &result))
+	must(t, json.Unmarshal([]byte(p.read("result")), &result.PartialResult))
 	log := p.logged()
 	if (err == nil) != (result.Failure == nil) || result.ScratchBytes > plan.ScratchBytes ||
-		strings.Contains(log, bucketSecret) || strings.Contains(log, a.token) {
+		strings.Contains(log, bucketSecret) || strings.Contains(log, a.token) || strings.Contains(log, restoreKey) {
 		t.Errorf("the pod ended with %v and %+v, under the plan %+v, or it logged a secret", err, result, plan)
 	}
 	if result.Failure != nil && result.Failure.Kind == agentapi.PartialInterrupted {
@@ -144,9 +151,10 @@ func (a archived) restore(request agentapi.PartialRestore) (result agentapi.Part
 	}
 	a.expectNoStaging(request.Database)
 	state := a.admit(agentapi.PartialAdmission{CleanUp: true, Ended: []agentapi.PartialRestore{request}})
-	if (len(state.Done) == 1) != (result.Failure == nil) || len(state.Leftovers) > 0 {
+	if (len(state.Done) == 1) != (result.Failure == nil) || len(state.Leftovers)+len(state.Busy) > 0 {
 		t.Errorf("after %+v the primary says %+v", result, state)
 	}
+	result.PartialEffect = state.Done[request.Mark]
 	must(t, os.RemoveAll(p.dir))
 	return result
 }
@@ -160,7 +168,7 @@ func (a archived) expectNoStaging(database string) {
 	}
 }
 
-func (a archived) restored(request agentapi.PartialRestore) agentapi.PartialResult {
+func (a archived) restored(request agentapi.PartialRestore) restoreOutcome {
 	a.t.Helper()
 	result := a.restore(request)
 	if result.Failure != nil {

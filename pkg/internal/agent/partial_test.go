@@ -80,7 +80,9 @@ func TestRestoringADatabase(t *testing.T) {
 		must(t, err)
 		reader, err := standby.connect("host=" + standby.ip + login)
 		must(t, err)
-		a.restored(request)
+		if result := a.restored(request); result.CopyName != "orders_old" {
+			t.Errorf("the result is %+v", result)
+		}
 		must(t, standby.client().EndSessions(t.Context(), agentapi.EndSessionsRequest{Database: "orders_old"}))
 		eventually(t, func() error {
 			_, errClient := a.try(client, sum)
@@ -97,7 +99,7 @@ func TestRestoringADatabase(t *testing.T) {
 		a.restored(agentapi.PartialRestore{Database: "orders", FromCopy: "orders_old", CopyName: "orders_undone", Replace: true})
 		a.want("orders", sum, "0")
 		a.want("orders_undone", sum, "60")
-		if plan, err := a.primary.client().PlanPartial(t.Context(), request); err != nil || !plan.Done {
+		if plan, err := a.primary.client().PlanPartial(t.Context(), request); err != nil || plan.Done == nil {
 			t.Errorf("the replacement would be done again: %+v, %v", plan, err)
 		}
 	})
@@ -172,6 +174,11 @@ func TestRestoringATable(t *testing.T) {
 			"lines_invoice_fkey": {"INSERT INTO lines VALUES (40)", "DELETE FROM lines WHERE invoice = 40"},
 			"view public.kept":   {"CREATE MATERIALIZED VIEW kept AS TABLE invoices", "DROP MATERIALIZED VIEW kept"},
 			"publication feed":   {"CREATE PUBLICATION feed FOR TABLE invoices", "DROP PUBLICATION feed"},
+			"subscription fed": {
+				`CREATE SUBSCRIPTION fed CONNECTION '' PUBLICATION p WITH (connect = false, slot_name = NONE);
+				INSERT INTO pg_subscription_rel SELECT oid, 'invoices'::regclass, 'r', NULL FROM pg_subscription`,
+				"DROP SUBSCRIPTION fed",
+			},
 		} {
 			a.in("app", sql[0])
 			a.refused(request, cause)
@@ -184,7 +191,16 @@ func TestRestoringATable(t *testing.T) {
 	t.Run("in its place, and back", func(t *testing.T) {
 		a, request := a.on(t), invoices
 		request.CopyName, request.Replace = "invoices_old", true
+		// This transaction ends only after the renaming has given up its first wait for the lock.
+		reader, err := a.primary.connect("user=postgres dbname=app host=" + a.primary.path("run"))
+		must(t, err)
+		defer reader.Close(t.Context())
+		reading := reader.Exec(t.Context(), `DO $$BEGIN
+			LOCK invoices IN ACCESS SHARE MODE;
+			WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted) LOOP PERFORM pg_sleep(0.1); END LOOP;
+			WHILE EXISTS (SELECT FROM pg_locks WHERE NOT granted) LOOP PERFORM pg_sleep(0.1); END LOOP; END$$`)
 		a.restored(request)
+		must(t, reading.Close())
 		a.want("app", sum, "30")
 		a.want("app", keys, whole)
 		a.want("app", parts, named)
@@ -208,6 +224,14 @@ func TestRestoringATable(t *testing.T) {
 		a.want("app", "SELECT sum(total) FROM invoices", "30")
 		a.want("app", keys, whole)
 		a.want("app", parts, named)
+
+		a.in("app", "DROP TABLE invoices, customers CASCADE")
+		if result := a.restored(request); !strings.Contains(fmt.Sprint(result.Warnings), "invoices_customer_fkey") {
+			t.Errorf("without the table that it refers to, the result is %+v", result)
+		}
+		request.Table = "customers"
+		a.restored(request)
+		a.want("app", keys, whole)
 
 		request.Schema, request.Table = "Log $1", "Events.x"
 		a.restored(request)
@@ -303,13 +327,17 @@ func TestRestoringATenant(t *testing.T) {
 			}
 			return nil
 		})
+		for _, key := range []string{"", a.token} {
+			_, err := a.primary.client().PartialTunnel(t.Context(), p.uid, key)
+			wantError(t, err, "403")
+		}
 		must(t, p.cmd.Process.Signal(syscall.SIGKILL))
 		_ = p.cmd.Wait() // it was killed
 		if state := a.admit(agentapi.PartialAdmission{CleanUp: true, Ended: []agentapi.PartialRestore{request}}); len(state.Done)+len(state.Leftovers) > 0 {
 			t.Errorf("the primary says %+v", state)
 		}
 		a.expectNoStaging("team_cart")
-		_, err := a.primary.client().PartialTunnel(t.Context(), p.uid)
+		_, err := a.primary.client().PartialTunnel(t.Context(), p.uid, restoreKey)
 		wantError(t, err, "403")
 	})
 
@@ -317,5 +345,21 @@ func TestRestoringATenant(t *testing.T) {
 		a := a.on(t)
 		must(t, a.primary.client().DropTenant(t.Context(), tenantIdentity("cart")))
 		a.want("postgres", "SELECT datname FROM pg_database WHERE datname ~ 'cart' UNION ALL SELECT rolname FROM pg_roles WHERE rolname ~ 'cart'", "")
+	})
+
+	t.Run("nothing of an earlier tenant of the same name", func(t *testing.T) {
+		a, request := a.on(t), cart
+		request.CopyName = "team_cart_x"
+		login := a.ensureTenant("cart", 1, extensions...)
+		a.refused(request, "an earlier PGDatabase")
+		request.Tenant, request.Schema, request.Table, request.CopyName = "", "public", "items", "items"
+		a.restored(request) // by the cluster's owner
+		expect(a, login, "SELECT sum(n) FROM items", "3")
+
+		// Roles that cannot be dropped pass to the next tenant.
+		a.in("app", "GRANT USAGE ON SCHEMA public TO team_mail, team_mail_owner, team_mail_reader")
+		must(t, a.primary.client().DropTenant(t.Context(), tenantIdentity("mail")))
+		a.ensureTenant("mail", 1)
+		a.refused(agentapi.PartialRestore{Database: "team_mail", Tenant: "team/mail", Target: before, CopyName: "team_mail_x"}, "an earlier PGDatabase")
 	})
 }

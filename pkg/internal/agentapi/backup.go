@@ -107,6 +107,10 @@ type RepositoryCredentials struct {
 	Second       StorageCredentials `json:"second,omitzero"`
 	SecondFor    string             `json:"secondFor,omitempty"`
 	SecondSource StorageCredentials `json:"secondSource,omitzero"`
+
+	// RestoreKey opens PathPartialTunnel. It is random, so that the token alone does not make a superuser. It is kept here
+	// because whoever can write to the repository chooses what a restore runs anyway.
+	RestoreKey string `json:"restoreKey,omitempty"`
 }
 
 // The problems of a member that bootstraps a cluster. It retries by itself, and at once when its configuration changes.

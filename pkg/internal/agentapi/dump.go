@@ -65,6 +65,8 @@ type Dump struct {
 	Roles []string `json:"roles,omitempty"`
 	// Tenant is the ID of the tenant whose database it was. A later tenant may have a database of the same name.
 	Tenant string `json:"tenant,omitempty"`
+	// TenantUID tells it from a later tenant with the same ID.
+	TenantUID string `json:"tenantUID,omitempty"`
 }
 
 // DumpsQuery asks for the list of dumps.

@@ -13,7 +13,8 @@ const (
 	// The operator calls these two on the primary.
 	PathPlanPartial  = "/v1/partial/plan"
 	PathAdmitPartial = "/v1/partial/admit"
-	// The restore's pod calls these two on the primary. Each needs a ticket that the operator has had admitted.
+	// The restore's pod calls these two on the primary. Each needs a ticket that the operator has had admitted, and the
+	// tunnel also RepositoryCredentials.RestoreKey.
 	PathPartialProgress = "/v1/partial/progress"
 	PathPartialTunnel   = "/v1/partial/tunnel"
 	// PathEndSessions is answered by a standby.
@@ -21,6 +22,8 @@ const (
 
 	// PartialTunnelProtocol is what the connection is upgraded to.
 	PartialTunnelProtocol = "howdah-postgres"
+	// HeaderRestoreKey holds that key.
+	HeaderRestoreKey = "Howdah-Restore-Key"
 )
 
 // PartialRestore asks for one database or table to be restored into a running cluster.
@@ -73,10 +76,16 @@ const (
 // PartialPlan is what the primary can tell before anything is copied.
 type PartialPlan struct {
 	// Done is set if the request's mark is there already.
-	Done    bool            `json:"done,omitempty"`
+	Done    *PartialEffect  `json:"done,omitempty"`
 	Failure *PartialFailure `json:"failure,omitempty"`
 	// ScratchBytes is the size of the scratch volume, or zero if none is needed.
 	ScratchBytes int64 `json:"scratchBytes,omitempty"`
+}
+
+// PartialEffect is a restore that has taken effect.
+type PartialEffect struct {
+	// CopyName is empty unless that stands beside the original. There may have been no original to replace.
+	CopyName string `json:"copyName,omitempty"`
 }
 
 // PartialAdmission lists all the pods that may load data now. Any other loses its connections.
@@ -93,10 +102,12 @@ type PartialAdmission struct {
 type PartialState struct {
 	// Progress is by ticket.
 	Progress map[string]PartialProgress `json:"progress,omitempty"`
-	// Done has the marks of those among Ended that took effect.
-	Done []string `json:"done,omitempty"`
-	// Leftovers says, by naming.RestoreStaging, why something could not be dropped.
-	Leftovers map[string]string `json:"leftovers,omitempty"`
+	// Done has, by their marks, those among Ended that took effect.
+	Done map[string]PartialEffect `json:"done,omitempty"`
+	// Busy names, by naming.RestoreStaging, the pods that still have a session, and so may yet take effect.
+	Busy []string `json:"busy,omitempty"`
+	// Leftovers names in the same way those whose work could not be dropped.
+	Leftovers []string `json:"leftovers,omitempty"`
 }
 
 // PartialStep is what a restore's pod is doing.
@@ -129,8 +140,6 @@ type VolumeSpace struct {
 // PartialResult is what `howdah restore-part` leaves as its container's termination message.
 type PartialResult struct {
 	Failure *PartialFailure `json:"failure,omitempty"`
-	// CopyName is empty if there was no original to replace.
-	CopyName string `json:"copyName,omitempty"`
 	// Source is a backup's label or a dump's ID.
 	Source       string    `json:"source,omitempty"`
 	LastCommit   time.Time `json:"lastCommit,omitzero"`
@@ -166,13 +175,14 @@ func (c *Client) EndSessions(ctx context.Context, request EndSessionsRequest) er
 }
 
 // PartialTunnel returns a connection to the socket of the primary's PostgreSQL.
-func (c *Client) PartialTunnel(ctx context.Context, ticket string) (io.ReadWriteCloser, error) {
+func (c *Client) PartialTunnel(ctx context.Context, ticket, key string) (io.ReadWriteCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+c.address+PathPartialTunnel, nil)
 	if err != nil {
 		return nil, err
 	}
 	request.Header = http.Header{
-		"Authorization": {c.authorization}, "Connection": {"Upgrade"}, "Upgrade": {PartialTunnelProtocol}, HeaderTicket: {ticket},
+		"Authorization": {c.authorization}, "Connection": {"Upgrade"}, "Upgrade": {PartialTunnelProtocol},
+		HeaderTicket: {ticket}, HeaderRestoreKey: {key},
 	}
 	response, err := c.do(request)
 	if err != nil {

@@ -17,6 +17,9 @@ const (
 	RestoreStagingPrefix = "howdah_restore_"
 )
 
+// LabelVeleroRestore is on every object that Velero has restored.
+const LabelVeleroRestore = "velero.io/restore-name"
+
 // MaxPostgresName is the length, in bytes, at which PostgreSQL cuts a name.
 const MaxPostgresName = 63
 

@@ -20,10 +20,10 @@ import (
 type databaseProperties struct {
 	catalogDatabase
 	oid uint32
-	// tenant is the ID in the mark of its owner, if that is a tenant's.
-	tenant   string
-	grants   []databaseGrant
-	settings []databaseSetting
+	// tenant is the ID in the mark of its owner, if that is a tenant's. tenantUID is only for such a one.
+	tenant, tenantUID string
+	grants            []databaseGrant
+	settings          []databaseSetting
 }
 
 // catalogDatabase is a row of pg_database.
@@ -56,8 +56,8 @@ func (s *session) readProperties(ctx context.Context, name string) (*databasePro
 		return nil, err
 	}
 	d := &databaseProperties{catalogDatabase: found[0]}
-	err = s.Conn.QueryRow(ctx, `SELECT d.oid, `+postgres.TenantOfRole+` FROM pg_database d JOIN pg_roles r ON r.oid = datdba
-		WHERE datname = $1`, name).Scan(&d.oid, &d.tenant)
+	err = s.Conn.QueryRow(ctx, `SELECT d.oid, `+postgres.TenantOfRole+`, `+postgres.TenantUIDOfRole+`
+		FROM pg_database d JOIN pg_roles r ON r.oid = datdba WHERE datname = $1`, name).Scan(&d.oid, &d.tenant, &d.tenantUID)
 	if err != nil {
 		return nil, err
 	}
@@ -196,7 +196,7 @@ func (a Attempt) checkTenantsCopy(d *databaseProperties, roles map[string]liveRo
 
 // placeDatabase gives the result the owner, privileges and settings that the original has now, so that the same clients
 // get in as before.
-func (a Attempt) placeDatabase(ctx context.Context, d Destination, extract *Extract) (placed Placed, _ error) {
+func (a Attempt) placeDatabase(ctx context.Context, d Destination, extract *Extract) error {
 	incoming, properties := a.FromCopy, d.database
 	if extract != nil {
 		incoming = a.Staging
@@ -208,10 +208,11 @@ func (a Attempt) placeDatabase(ctx context.Context, d Destination, extract *Extr
 	if a.Replace {
 		final = a.Database
 	}
+	copyName := ""
 	if !a.Replace || d.database != nil {
-		placed.CopyName = a.CopyName
+		copyName = a.CopyName
 	}
-	err := a.withSession(ctx, a.Live, adminDatabase, asSuperuser, func(s *session) (err error) {
+	return a.withSession(ctx, a.Live, adminDatabase, asSuperuser, func(s *session) (err error) {
 		if properties == nil {
 			if properties, err = s.readProperties(ctx, incoming); err != nil || properties == nil {
 				return errors.Join(err, errors.New("reading database "+incoming))
@@ -237,10 +238,9 @@ func (a Attempt) placeDatabase(ctx context.Context, d Destination, extract *Extr
 				return nil
 			}
 			return postgres.AdmitTenant(ctx, s.Conn,
-				agentapi.TenantIdentity{ID: properties.tenant, Database: properties.tenantGroup(), Owner: properties.Owner}, placed.CopyName)
+				agentapi.TenantIdentity{ID: properties.tenant, Database: properties.tenantGroup(), Owner: properties.Owner}, copyName)
 		})
 	})
-	return placed, err
 }
 
 // endSessionsBlocking ends the sessions in each database that a backend is renaming, until stop is called. The renaming
@@ -252,7 +252,7 @@ func (a Attempt) endSessionsBlocking(ctx context.Context, pid uint32) (stop func
 		err := a.withSession(ctx, a.Live, adminDatabase, asSuperuser, func(s *session) error {
 			for {
 				err := s.Exec(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datid IN (SELECT objid FROM pg_locks
-					WHERE pid = $1 AND classid = 'pg_database'::regclass AND mode = 'AccessExclusiveLock' AND granted)`, pid)
+					WHERE pid = $1 AND classid = 'pg_database'::regclass AND mode = 'AccessExclusiveLock')`, pid)
 				if err != nil {
 					return err
 				}

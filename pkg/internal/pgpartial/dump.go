@@ -41,17 +41,26 @@ func (a Attempt) WithDump(ctx context.Context, scratch postgres.Instance, settin
 	})
 }
 
-func (a Attempt) restoreDump(ctx context.Context, scratch postgres.Instance, d Destination, dump agentapi.Dump, file string,
-	progress func(percent int32),
-) error {
-	source := &databaseProperties{tenant: dump.Tenant, catalogDatabase: catalogDatabase{
+func propertiesOf(dump agentapi.Dump) *databaseProperties {
+	return &databaseProperties{tenant: dump.Tenant, tenantUID: dump.TenantUID, catalogDatabase: catalogDatabase{
 		Owner: dump.Owner, DatabaseLocale: pgsession.DatabaseLocale{
 			Encoding: dump.Encoding, Collate: dump.Collate, CType: dump.CType, Provider: dump.LocaleProvider, Locale: dump.Locale,
 		},
 	}}
-	if err := a.checkSource(source, d); err != nil {
+}
+
+// CheckDump refuses a dump that is of another's database.
+func (a Attempt) CheckDump(dump agentapi.Dump, d Destination) error {
+	return a.checkSource(propertiesOf(dump), d)
+}
+
+func (a Attempt) restoreDump(ctx context.Context, scratch postgres.Instance, d Destination, dump agentapi.Dump, file string,
+	progress func(percent int32),
+) error {
+	if err := a.CheckDump(dump, d); err != nil {
 		return err
 	}
+	source := propertiesOf(dump)
 	e := &Extract{archive: file, database: source}
 	err := a.withSession(ctx, scratch, adminDatabase, asSuperuser, func(s *session) (err error) {
 		if err := s.createRolesOfDump(ctx, source, dump.Roles, d.roles); err != nil || dump.Tenant == "" {

@@ -55,7 +55,11 @@ func (a Attempt) Extract(ctx context.Context, scratch postgres.Instance, d Desti
 		if e.database, err = s.readProperties(ctx, a.Database); err != nil {
 			return err
 		}
-		if err := a.checkSource(e.database, d); err != nil || e.database.Admits {
+		// A dump has been checked before it was loaded, under roles that only have the names of its own.
+		if a.Dump == "" || e.database == nil {
+			err = a.checkSource(e.database, d)
+		}
+		if err != nil || e.database.Admits {
 			return err
 		}
 		return s.ExecFormat(ctx, `ALTER DATABASE %I ALLOW_CONNECTIONS true`, a.Database)
@@ -75,7 +79,7 @@ func (a Attempt) Extract(ctx context.Context, scratch postgres.Instance, d Desti
 	}
 	args := []string{
 		"--format=directory", "--file", dir, "--jobs", strconv.Itoa(a.Jobs), "--compress=1", "--no-sync", "--no-subscriptions",
-		"--quote-all-identifiers",
+		"--quote-all-identifiers", "--encoding", e.database.Encoding,
 	}
 	if a.Table != "" {
 		args = append(args, "--schema="+a.Staging, "--no-publications")
@@ -94,6 +98,9 @@ func (a Attempt) checkSource(source *databaseProperties, d Destination) error {
 	case source.tenant != "" && d.roles[source.Owner].Tenant != source.tenant:
 		return refuse("database %s was that of PGDatabase %s, whose roles are gone. Create that PGDatabase again first",
 			a.Database, source.tenant)
+	case a.Tenant != "" && d.roles[source.Owner].TenantUID != source.tenantUID:
+		return refuse("at that time, database %s was that of an earlier PGDatabase of this name. Only the cluster's owner can restore it",
+			a.Database)
 	case a.Table == "":
 		return a.checkTenantsCopy(source, d.roles)
 	}

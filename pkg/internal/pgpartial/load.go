@@ -242,7 +242,7 @@ func (a Attempt) runRestore(ctx context.Context, in postgres.Instance, database 
 		first, _, _ := strings.Cut(strings.TrimSpace(command), "\n")
 		cause = fmt.Sprintf("%s, in: %.120s", cause, first)
 	}
-	if as != asSuperuser && regexp.MustCompile(`^(must be|permission denied)`).MatchString(cause) {
+	if as != asSuperuser && (strings.HasPrefix(cause, "must be") || strings.HasPrefix(cause, "permission denied")) {
 		cause += ". A tenant's database is loaded without privileges, so what a superuser has put there cannot be restored. Restore its tables one by one"
 	}
 	return refuse("loading it: %s", cause)

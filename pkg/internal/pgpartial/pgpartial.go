@@ -3,6 +3,7 @@
 package pgpartial
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ type Attempt struct {
 // Destination is what Check has found on the primary.
 type Destination struct {
 	// Done is set if the restore has taken effect before. Nothing else is set then.
-	Done bool
+	Done *agentapi.PartialEffect
 	// Bytes is the size of the database, if it exists.
 	Bytes int64
 
@@ -49,7 +50,7 @@ type liveRole struct {
 	Name      string
 	Superuser bool
 	// Tenant is the ID in its mark, if it is a tenant's.
-	Tenant string
+	Tenant, TenantUID string
 }
 
 func refuse(format string, args ...any) error {
@@ -74,11 +75,12 @@ func isReservedDatabase(name string) bool {
 
 // Check refuses what can be seen to fail without reading a backup. It changes nothing.
 func (a Attempt) Check(ctx context.Context) (d Destination, err error) {
+	if d.Done, err = a.Effect(ctx); err != nil || d.Done != nil {
+		return d, err
+	}
 	err = a.withSession(ctx, a.Live, adminDatabase, asSuperuser, func(s *session) error {
-		if d.Done, err = s.hasMark(ctx, a.PartialRestore); err != nil || d.Done {
-			return err
-		}
-		roles, err := pgsession.Collect[liveRole](ctx, s.Conn, `SELECT rolname::text, rolsuper, `+postgres.TenantOfRole+` FROM pg_roles r`)
+		roles, err := pgsession.Collect[liveRole](ctx, s.Conn,
+			`SELECT rolname::text, rolsuper, `+postgres.TenantOfRole+`, `+postgres.TenantUIDOfRole+` FROM pg_roles r`)
 		if err != nil {
 			return err
 		}
@@ -98,7 +100,7 @@ func (a Attempt) Check(ctx context.Context) (d Destination, err error) {
 		return nil
 	})
 	switch {
-	case err != nil || d.Done:
+	case err != nil:
 		return d, err
 	case d.database == nil && a.Table != "":
 		return d, refuse("database %s does not exist, so there is nowhere to put the table. Restore the whole database", a.Database)
@@ -115,56 +117,68 @@ func (a Attempt) Check(ctx context.Context) (d Destination, err error) {
 	})
 }
 
-// Placed is the outcome of Place.
-type Placed struct {
-	// CopyName is empty if there was no original to replace.
-	CopyName string
-	Warnings []string
-}
-
 // Place gives what Load has staged its final name, or with FromCopy swaps that in and takes a nil extract. It returns
 // once that would survive a failover.
-func (a Attempt) Place(ctx context.Context, extract *Extract) (Placed, error) {
+func (a Attempt) Place(ctx context.Context, extract *Extract) (warnings []string, _ error) {
 	// The load may have taken hours.
 	d, err := a.Check(ctx)
-	switch {
-	case err != nil:
-		return Placed{}, err
-	case d.Done:
-		return Placed{}, errors.New("an earlier attempt has taken effect meanwhile")
-	case a.Table == "":
-		return a.placeDatabase(ctx, d, extract)
-	case extract == nil:
-		if err := a.createLoader(ctx, a.Live, d.database); err != nil {
-			return Placed{}, err
-		}
-		return a.placeTable(ctx, d, nil)
+	if err != nil {
+		return nil, err
 	}
-	return a.placeTable(ctx, d, extract.table)
+	if d.Done != nil {
+		return nil, errors.New("an earlier attempt has taken effect meanwhile")
+	}
+	if extract == nil {
+		if err := a.createLoader(ctx, a.Live, cmp.Or(d.database, &databaseProperties{})); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case a.Table == "":
+		return nil, a.placeDatabase(ctx, d, extract)
+	case extract == nil:
+		return a.placeTable(ctx, d, a.Schema, a.FromCopy, &extractedTable{})
+	}
+	return a.placeTable(ctx, d, a.Staging, a.Table, extract.table)
 }
 
 // marksSetting is a setting of a database, which lists the last restores that took effect in it.
 const (
 	marksSetting = "howdah.restores"
-	maxMarks     = 16
+	maxMarks     = 100
 )
 
-// DoneBefore reports whether the restore has taken effect.
-func DoneBefore(ctx context.Context, live postgres.Instance, restore agentapi.PartialRestore) (done bool, err error) {
-	err = Attempt{}.withSession(ctx, live, adminDatabase, asSuperuser, func(s *session) error {
-		done, err = s.hasMark(ctx, restore)
-		return err
-	})
-	return done, err
-}
-
-func (s *session) hasMark(ctx context.Context, restore agentapi.PartialRestore) (bool, error) {
-	database := restore.Database
-	if restore.Table == "" && !restore.Replace {
-		database = restore.CopyName
+// Effect is nil unless this attempt or another of the same restore has taken effect.
+func (a Attempt) Effect(ctx context.Context) (*agentapi.PartialEffect, error) {
+	marked := a.Database
+	if a.Table == "" && !a.Replace {
+		marked = a.CopyName
 	}
-	marks, err := s.readMarks(ctx, database)
-	return slices.Contains(marks, restore.Mark), err
+	var done, kept bool
+	err := a.withSession(ctx, a.Live, adminDatabase, asSuperuser, func(s *session) error {
+		marks, err := s.readMarks(ctx, marked)
+		if done = slices.Contains(marks, a.Mark); !done || a.Table != "" {
+			return err
+		}
+		return s.Conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_database WHERE datname = $1)`, a.CopyName).Scan(&kept)
+	})
+	if err != nil || !done {
+		return nil, err
+	}
+	if a.Table != "" {
+		err = a.withSession(ctx, a.Live, a.Database, asSuperuser, func(s *session) (err error) {
+			_, kept, err = s.findTable(ctx, a.Schema, a.CopyName)
+			return err
+		})
+	}
+	// A tenant can close its own database, and must not hold up the answers about other restores that way.
+	if _, closed := postgres.RefusedLogin(err); err != nil && !closed {
+		return nil, err
+	}
+	if !kept {
+		return &agentapi.PartialEffect{}, nil
+	}
+	return &agentapi.PartialEffect{CopyName: a.CopyName}, nil
 }
 
 func (s *session) readMarks(ctx context.Context, database string) ([]string, error) {

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
@@ -98,13 +100,15 @@ func (a Attempt) checkTableNames(ctx context.Context, s *session) error {
 	if err = errors.Join(errCopy, err); err != nil {
 		return err
 	}
-	var forAll, publications []string
+	var forAll, publications, subscriptions []string
 	var inherits bool
 	err = s.Conn.QueryRow(ctx, withParts+`SELECT ARRAY(SELECT pubname::text FROM pg_publication WHERE puballtables),
 			ARRAY(SELECT DISTINCT pubname::text FROM pg_publication_tables
 				WHERE format('%I.%I', schemaname, tablename) IN (SELECT oid::regclass::text FROM tables)),
+			ARRAY(SELECT DISTINCT subname::text FROM pg_subscription_rel JOIN pg_subscription s ON s.oid = srsubid
+				WHERE srrelid IN (TABLE tables)),
 			EXISTS (SELECT FROM pg_inherits WHERE (inhrelid IN (TABLE tables)) <> (inhparent IN (TABLE tables)))`,
-		original).Scan(&forAll, &publications, &inherits)
+		original).Scan(&forAll, &publications, &subscriptions, &inherits)
 	switch {
 	case err != nil:
 		return err
@@ -123,6 +127,9 @@ func (a Attempt) checkTableNames(ctx context.Context, s *session) error {
 	case len(publications) > 0:
 		return refuse("%s is in publication %s, whose subscribers would not get the restored rows. Restore it beside the original, "+
 			"and copy the rows that you need", a.tableLabel(), postgres.NameSome(publications))
+	case len(subscriptions) > 0:
+		return refuse("subscription %s writes to %s, and would skip the changes for a table that took its place. "+
+			"Restore it beside the original, and copy the rows that you need", postgres.NameSome(subscriptions), a.tableLabel())
 	}
 	if a.FromCopy == "" {
 		return nil
@@ -134,69 +141,105 @@ func (a Attempt) checkTableNames(ctx context.Context, s *session) error {
 	return err
 }
 
-// placeTable takes a nil extractedTable with FromCopy.
-func (a Attempt) placeTable(ctx context.Context, d Destination, t *extractedTable) (placed Placed, _ error) {
+const (
+	// While the renaming waits for a lock, the table's other users queue behind it. So it waits briefly, and often.
+	renameLockTimeout, renamePause = "2s", 3 * time.Second
+	renameTimeout                  = 10 * time.Minute
+)
+
+// placeTable outlasts a long transaction that uses the table, since another attempt would have to restore it again.
+func (a Attempt) placeTable(ctx context.Context, d Destination, schema, name string, t *extractedTable) (warnings []string, _ error) {
 	err := a.withSession(ctx, a.Live, a.Database, a.loaderOf(d.database), func(s *session) error {
-		return pgx.BeginFunc(ctx, s.Conn, func(pgx.Tx) (err error) {
-			schema, name := a.Staging, a.Table
-			if t == nil {
-				schema, name, t = a.Schema, a.FromCopy, &extractedTable{}
-			}
-			incoming, isTable, err := s.findTable(ctx, schema, name)
-			if err != nil || !isTable {
-				return errors.Join(err, errors.New("finding table "+schema+"."+name))
-			}
-			for _, schema := range t.schemas {
-				err := s.ExecGenerated(ctx, `SELECT format('CREATE SCHEMA %I AUTHORIZATION %I', $1::text, $2::text)
-					WHERE NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1::name)`, schema, t.owner)
-				if err != nil {
-					return err
-				}
-			}
-			if a.takesOriginalName() {
-				placed, err = a.swapTables(ctx, s, incoming, name, t)
-			} else {
-				placed.CopyName, err = a.CopyName, s.moveTable(ctx, incoming, name, a.CopyName, t.schemas)
-			}
-			if err != nil {
+		if err := s.ExecFormat(ctx, `SET lock_timeout = %L`, renameLockTimeout); err != nil {
+			return err
+		}
+		for began := time.Now(); ; {
+			err := pgx.BeginFunc(ctx, s.Conn, func(pgx.Tx) (err error) {
+				warnings, err = a.renameTables(ctx, s, schema, name, t)
+				return err
+			})
+			if !isLockConflict(err) {
 				return err
 			}
-			return s.addMark(ctx, a.Database, a.Mark)
-		})
+			if time.Since(began) > renameTimeout {
+				return refuse("for %.0f minutes, other transactions held locks on %s, on a view of it, or on a table that shares a "+
+					"foreign key with it. Find them with howdah top", renameTimeout.Minutes(), a.tableLabel())
+			}
+			if err := s.Exec(ctx, `SELECT pg_sleep($1)`, renamePause.Seconds()); err != nil {
+				return err
+			}
+		}
 	})
-	return placed, refusalOr(err, "putting the table in place, which changed nothing")
+	return warnings, refusalOr(err, "putting the table in place, which changed nothing")
+}
+
+func isLockConflict(err error) bool {
+	const lockNotAvailable, deadlockDetected = "55P03", "40P01"
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && (failure.Code == lockNotAvailable || failure.Code == deadlockDetected)
+}
+
+// renameTables is the transaction that gives the table schema.name its final name.
+func (a Attempt) renameTables(ctx context.Context, s *session, schema, name string, t *extractedTable) (warnings []string, _ error) {
+	incoming, isTable, err := s.findTable(ctx, schema, name)
+	if err != nil {
+		return nil, err
+	}
+	if !isTable {
+		return nil, errors.New("table " + schema + "." + name + " is gone")
+	}
+	for _, schema := range t.schemas {
+		err := s.ExecGenerated(ctx, `SELECT format('CREATE SCHEMA %I AUTHORIZATION %I', $1::text, $2::text)
+			WHERE NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1::name)`, schema, t.owner)
+		if err != nil {
+			return nil, err
+		}
+	}
+	original, _, err := s.findTable(ctx, a.Schema, a.Table)
+	switch {
+	case err != nil:
+	case original != 0 && a.Replace:
+		warnings, err = a.swapTables(ctx, s, original, incoming, name, t)
+	case a.takesOriginalName():
+		warnings, err = a.bringBackTable(ctx, s, incoming, name, t)
+	default:
+		err = s.moveTable(ctx, incoming, name, a.CopyName, t.schemas)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return warnings, s.addMark(ctx, a.Database, a.Mark)
+}
+
+// bringBackTable gives the incoming table the name of an original that is gone.
+func (a Attempt) bringBackTable(ctx context.Context, s *session, incoming uint32, name string, t *extractedTable) ([]string, error) {
+	if err := s.moveTable(ctx, incoming, name, a.Table, t.schemas); err != nil {
+		return nil, err
+	}
+	ofViews, err := s.missingViews(ctx, t.views)
+	if err != nil {
+		return nil, err
+	}
+	ofKeys, err := s.addForeignKeys(ctx, t.foreignKeys)
+	return slices.Concat(ofViews, ofKeys), err
 }
 
 // swapTables gives the incoming table the original's name. Views and foreign keys follow a table when it is renamed, so
 // they are made again.
-func (a Attempt) swapTables(ctx context.Context, s *session, incoming uint32, name string, t *extractedTable) (placed Placed, _ error) {
-	original, _, err := s.findTable(ctx, a.Schema, a.Table)
-	if err != nil {
-		return placed, err
-	}
-	if original == 0 {
-		if err := s.moveTable(ctx, incoming, name, a.Table, t.schemas); err != nil {
-			return placed, err
-		}
-		if placed.Warnings, err = s.missingViews(ctx, t.views); err != nil {
-			return placed, err
-		}
-		return placed, s.addForeignKeys(ctx, t.foreignKeys)
-	}
-
+func (a Attempt) swapTables(ctx context.Context, s *session, original, incoming uint32, name string, t *extractedTable) ([]string, error) {
 	if err := s.ExecFormat(ctx, `LOCK TABLE %I.%I`, a.Schema, a.Table); err != nil {
-		return placed, err
+		return nil, err
 	}
 	views, err := s.viewsOf(ctx, original)
 	if err != nil {
-		return placed, err
+		return nil, err
 	}
 	keys, err := s.foreignKeysOf(ctx, original)
 	if err != nil {
-		return placed, err
+		return nil, err
 	}
 	if err := s.dropForeignKeys(ctx, keys); err != nil {
-		return placed, err
+		return nil, err
 	}
 	if a.FromCopy == "" {
 		// A restored table has the keys that it had. Other tables keep those that they have now.
@@ -204,26 +247,29 @@ func (a Attempt) swapTables(ctx context.Context, s *session, incoming uint32, na
 			slices.DeleteFunc(slices.Clone(t.foreignKeys), func(key foreignKey) bool { return !key.Outgoing }))
 	}
 	if err := s.moveTable(ctx, original, a.Table, a.CopyName, nil); err != nil {
-		return placed, err
+		return nil, err
 	}
 	if err := s.moveTable(ctx, incoming, name, a.Table, t.schemas); err != nil {
-		return placed, err
+		return nil, err
 	}
 	for _, view := range views {
 		if err := s.Exec(ctx, view.Replace); err != nil {
-			return placed, refusalOr(err, "view "+view.Name+" does not fit the restored table, so nothing was changed")
+			return nil, refusalOr(err, "view "+view.Name+" does not fit the restored table, so nothing was changed")
 		}
 	}
-	if dependents, err := s.dependentsOf(ctx, original); err != nil {
-		return placed, err
-	} else if len(dependents) > 0 {
-		return placed, refuse("%s would go on using the replaced table, so nothing was changed. Drop that first, "+
+	dependents, err := s.dependentsOf(ctx, original)
+	if err != nil {
+		return nil, err
+	}
+	if len(dependents) > 0 {
+		return nil, refuse("%s would go on using the replaced table, so nothing was changed. Drop that first, "+
 			"or restore the table beside the original", postgres.NameSome(dependents))
 	}
-	if err := s.addForeignKeys(ctx, keys); err != nil {
-		return placed, err
+	warnings, err := s.addForeignKeys(ctx, keys)
+	if err != nil {
+		return nil, err
 	}
-	return Placed{CopyName: a.CopyName}, s.Exec(ctx, advanceSequences, incoming, original)
+	return warnings, s.Exec(ctx, advanceSequences, incoming, original)
 }
 
 // advanceSequences keeps the table $1 from giving out a value again that the table $2 has given out since.

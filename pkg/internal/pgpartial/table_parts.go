@@ -10,6 +10,7 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 	"github.com/howdah-operator/howdah/pkg/internal/pgsession"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 // withParts begins a query about the table with the OID $1, its partitions, and all of theirs that has a name in a schema.
@@ -117,15 +118,16 @@ func (s *session) freeName(ctx context.Context, part namedPart, schema, from, to
 
 // foreignKey leads from a table or its partitions to another table, or the other way.
 type foreignKey struct {
-	// Table is the referencing table, as SQL writes it.
-	Table, Name, Definition string
-	Outgoing                bool
+	// Table is the referencing table. It and Referenced are as SQL writes them.
+	Table, Referenced, Name, Definition string
+	Outgoing                            bool
 }
 
 func (s *session) foreignKeysOf(ctx context.Context, table uint32) ([]foreignKey, error) {
-	return pgsession.Collect[foreignKey](ctx, s.Conn, withParts+`SELECT conrelid::regclass::text, conname::text, pg_get_constraintdef(oid), conrelid IN (TABLE tables)
+	return pgsession.Collect[foreignKey](ctx, s.Conn, withParts+`SELECT conrelid::regclass::text, confrelid::regclass::text, conname::text,
+			pg_get_constraintdef(oid), conrelid IN (TABLE tables)
 		FROM pg_constraint WHERE contype = 'f' AND conparentid = 0 AND (conrelid IN (TABLE tables)) <> (confrelid IN (TABLE tables))
-		ORDER BY 1, 2`, table)
+		ORDER BY 1, 3`, table)
 }
 
 func (s *session) dropForeignKeys(ctx context.Context, keys []foreignKey) error {
@@ -137,17 +139,30 @@ func (s *session) dropForeignKeys(ctx context.Context, keys []foreignKey) error 
 	return nil
 }
 
-// addForeignKeys passes over a key whose table is gone, or has a constraint of that name.
-func (s *session) addForeignKeys(ctx context.Context, keys []foreignKey) error {
+// addForeignKeys passes over a key whose table has a constraint of that name. It warns of one whose other table is gone.
+func (s *session) addForeignKeys(ctx context.Context, keys []foreignKey) (warnings []string, _ error) {
+	var omitted []string
 	for _, key := range keys {
-		err := s.ExecGenerated(ctx, `SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', $1::text, $2::text, $3::text)
-			WHERE to_regclass($1) IS NOT NULL AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = to_regclass($1) AND conname = $2::name)`,
-			key.Table, key.Name, key.Definition)
-		if err != nil {
-			return refusalOr(err, "foreign key "+key.Name+" would not hold, so nothing was changed. Restore the table beside the original, and copy the rows that you need")
+		var gone, taken bool
+		err := s.Conn.QueryRow(ctx, `SELECT to_regclass($1) IS NULL OR to_regclass($2) IS NULL,
+			EXISTS (SELECT FROM pg_constraint WHERE conrelid = to_regclass($1) AND conname = $3)`,
+			key.Table, key.Referenced, key.Name).Scan(&gone, &taken)
+		switch {
+		case err != nil:
+			return nil, err
+		case gone:
+			omitted = append(omitted, key.Name)
+		case !taken:
+			if err := s.ExecFormat(ctx, `ALTER TABLE %s ADD CONSTRAINT %I %s`, key.Table, key.Name, key.Definition); err != nil {
+				return nil, refusalOr(err, "foreign key "+key.Name+" would not hold, so nothing was changed. "+
+					"Restore the table beside the original, and copy the rows that you need")
+			}
 		}
 	}
-	return nil
+	if len(omitted) > 0 {
+		warnings = []string{"Foreign keys are left out until their other table is restored too: " + postgres.NameSome(omitted)}
+	}
+	return warnings, nil
 }
 
 // dependentView reads a table or one of its partitions.

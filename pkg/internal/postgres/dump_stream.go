@@ -69,7 +69,7 @@ func (s *Session) beginDump(ctx context.Context) (dump agentapi.Dump, snapshot s
 	if err := s.exec(ctx, `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`); err != nil {
 		return dump, "", err
 	}
-	var comment string
+	var comment, uid string
 	// The locale's column has another name from version 17 on.
 	err := s.conn.QueryRow(ctx, `SELECT pg_export_snapshot(), statement_timestamp(), pg_database_size(d.oid),
 			pg_get_userbyid(datdba), pg_encoding_to_char(encoding),
@@ -78,12 +78,13 @@ func (s *Session) beginDump(ctx context.Context) (dump agentapi.Dump, snapshot s
 			ARRAY(SELECT rolname::text FROM pg_roles WHERE oid >= 16384 AND oid IN (SELECT refobjid FROM pg_shdepend
 				WHERE refclassid = 'pg_authid'::regclass AND (dbid = d.oid OR classid = 'pg_database'::regclass AND objid = d.oid))
 				ORDER BY rolname),
-			coalesce((SELECT shobj_description(oid, 'pg_authid') FROM pg_roles WHERE rolname = datname), '')
+			coalesce((SELECT shobj_description(oid, 'pg_authid') FROM pg_roles WHERE rolname = datname), ''),
+			(SELECT `+TenantUIDOfRole+` FROM pg_roles r WHERE r.oid = datdba)
 		FROM pg_database d WHERE datname = current_database()`).Scan(&snapshot, &dump.Time, &dump.DatabaseBytes,
-		&dump.Owner, &dump.Encoding, &dump.LocaleProvider, &dump.Collate, &dump.CType, &dump.Locale, &dump.Roles, &comment)
+		&dump.Owner, &dump.Encoding, &dump.LocaleProvider, &dump.Collate, &dump.CType, &dump.Locale, &dump.Roles, &comment, &uid)
 	mark, _, _ := strings.Cut(comment, "\n")
 	if id, ok := strings.CutPrefix(mark, tenantMark); ok {
-		dump.Tenant = id
+		dump.Tenant, dump.TenantUID = id, uid
 	}
 	dump.Time = dump.Time.UTC()
 	return dump, snapshot, err

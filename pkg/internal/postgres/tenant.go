@@ -247,7 +247,8 @@ func (in Instance) DropTenant(ctx context.Context, tenant agentapi.TenantIdentit
 			// Any other tenant can grant this role a privilege, and must not be able to block the deletion that way.
 			err := pgx.BeginFunc(ctx, tx, func(pgx.Tx) error { return s.change(ctx, `DROP ROLE %I`, name) })
 			if hasDependents(err) {
-				err = s.change(ctx, `ALTER ROLE %I NOLOGIN PASSWORD NULL`, name)
+				// The next tenant of this name takes the role over, and must not pass for this one.
+				err = s.change(ctx, `ALTER ROLE %1$I NOLOGIN PASSWORD NULL; COMMENT ON ROLE %1$I IS %2$L`, name, s.newComment(name))
 			}
 			if err != nil {
 				return fmt.Errorf("dropping role %s: %w", name, err)

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,7 +17,7 @@ import (
 )
 
 // A tenant's role has a comment of tenantMark and the tenant's ID. On the role that is named after the database,
-// the parameters that Howdah has set follow, one a line.
+// the parameters that Howdah has set follow, one a line. On the owner role, a random line follows.
 const tenantMark = "Howdah tenant "
 
 // TenantComment is the comment on the roles of the tenant with that ID.
@@ -24,6 +25,18 @@ func TenantComment(id string) string { return tenantMark + id }
 
 // TenantOfRole is an SQL expression of a row r of pg_roles: the ID of the tenant that it belongs to, or else empty.
 const TenantOfRole = `coalesce(substring(shobj_description(r.oid, 'pg_authid') FROM '^` + tenantMark + `([^\n]*)'), '')`
+
+// TenantUIDOfRole is an SQL expression of a tenant's owner role r. It tells the tenant from an earlier one with the same
+// ID, whose database was deleted. Version 0.1 wrote no random line, and the OID is all that its tenants have.
+const TenantUIDOfRole = `concat(r.oid, '-', split_part(shobj_description(r.oid, 'pg_authid'), E'\n', 2))`
+
+// newComment is for one of the tenant's roles. On the owner, it gives the tenant a new UID.
+func (s *tenantSession) newComment(role string) string {
+	if role == s.Owner {
+		return tenantMark + s.ID + "\n" + rand.Text()
+	}
+	return tenantMark + s.ID
+}
 
 // IsTenantComment reports whether a role with that comment belongs to a PGDatabase.
 func IsTenantComment(comment string) bool { return strings.HasPrefix(comment, tenantMark) }
@@ -93,7 +106,7 @@ func (s *tenantSession) ensureGroups(ctx context.Context, roles tenantRoles) err
 			sql += `; DO 'BEGIN CREATE ROLE ` + TenantsRole + `; EXCEPTION WHEN duplicate_object OR unique_violation THEN END';
 				GRANT ` + TenantsRole + ` TO %1$I`
 		}
-		if err := s.change(ctx, sql, name, tenantMark+s.ID); err != nil {
+		if err := s.change(ctx, sql, name, s.newComment(name)); err != nil {
 			return err
 		}
 	}

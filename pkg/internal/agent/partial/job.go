@@ -66,11 +66,9 @@ func (j *job) run(ctx context.Context, options config.Options, address string, r
 	scratch := volume.Volume{Dir: options.VolumeDir}
 	installation, errFind := postgres.Find(ctx)
 	token, errToken := system.ReadFile(filepath.Join(options.InputsDir, naming.KeyToken))
-	err := errors.Join(errFind, errToken, config.ReadKey(&in, config.ParseConfig, options.InputsDir, naming.KeyConfig))
-	if err == nil && request.FromCopy == "" {
-		err = config.ReadKey(&in, config.ParseRepositories, options.InputsDir, naming.KeyRepositories)
-	}
-	if err != nil {
+	errConfig := config.ReadKey(&in, config.ParseConfig, options.InputsDir, naming.KeyConfig)
+	errRepositories := config.ReadKey(&in, config.ParseRepositories, options.InputsDir, naming.KeyRepositories)
+	if err := errors.Join(errFind, errToken, errConfig, errRepositories); err != nil {
 		return err
 	}
 	if scratch.Has(volume.StateName) {
@@ -88,7 +86,8 @@ func (j *job) run(ctx context.Context, options config.Options, address string, r
 	j.scratch = restore.Restorer{DB: db, Volume: scratch, Host: options.Repository(db).Host, MemoryLimit: options.MemoryLimit}
 	j.sources = options.Repository(db).Sources(in, nil)
 	j.primary = &primary{
-		client: agentapi.NewClient(agentapi.Address(address), string(token), (&net.Dialer{}).DialContext), ticket: options.PodUID, log: options.Log,
+		client: agentapi.NewClient(agentapi.Address(address), string(token), (&net.Dialer{}).DialContext),
+		ticket: options.PodUID, key: in.Repositories.RestoreKey, log: options.Log,
 	}
 	go j.primary.forward(listener)
 	if _, err := j.primary.report(ctx); err != nil {
@@ -114,7 +113,7 @@ func (j *job) restore(ctx context.Context) (err error) {
 	if j.destination, err = j.Check(ctx); err != nil {
 		return err
 	}
-	if j.destination.Done {
+	if j.destination.Done != nil {
 		return errors.New("an earlier attempt has taken effect")
 	}
 	var extract *pgpartial.Extract
@@ -128,8 +127,8 @@ func (j *job) restore(ctx context.Context) (err error) {
 		j.result.Warnings = extract.Warnings
 	}
 	j.primary.show(agentapi.PartialRenaming, 0)
-	placed, err := j.Place(ctx, extract)
-	j.result.CopyName, j.result.Warnings = placed.CopyName, append(j.result.Warnings, placed.Warnings...)
+	warnings, err := j.Place(ctx, extract)
+	j.result.Warnings = append(j.result.Warnings, warnings...)
 	return err
 }
 
@@ -212,7 +211,7 @@ func (j *job) showRestoring(restoring agentapi.Restoring) {
 
 // withDump calls work while the scratch server has the database of a logical dump.
 func (j *job) withDump(ctx context.Context, work func(context.Context) error) error {
-	dump, err := findDump(ctx, j.scratch.Host, j.sources, j.PartialRestore)
+	dump, err := findDump(ctx, j.scratch.Host, j.sources, j.Attempt, j.destination)
 	if err != nil {
 		return err
 	}

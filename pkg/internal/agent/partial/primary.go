@@ -21,10 +21,10 @@ const (
 
 // primary is the agent of the cluster's primary, as a restore's pod sees it.
 type primary struct {
-	client   *agentapi.Client
-	ticket   string
-	log      *slog.Logger
-	progress syncutil.Value[agentapi.PartialProgress]
+	client      *agentapi.Client
+	ticket, key string
+	log         *slog.Logger
+	progress    syncutil.Value[agentapi.PartialProgress]
 }
 
 func (p *primary) show(step agentapi.PartialStep, percent int32) {
@@ -75,7 +75,7 @@ func (p *primary) forward(listener net.Listener) {
 		go func() {
 			ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 			defer cancel()
-			remote, err := p.client.PartialTunnel(ctx, p.ticket)
+			remote, err := p.client.PartialTunnel(ctx, p.ticket, p.key)
 			if err != nil {
 				p.log.Warn("Cannot reach the primary's PostgreSQL", "err", err)
 				_ = local.Close() // the client reports that

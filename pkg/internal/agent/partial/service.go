@@ -5,6 +5,7 @@ package partial
 
 import (
 	"context"
+	"crypto/subtle"
 	"errors"
 	"fmt"
 	"net/http"
@@ -69,15 +70,16 @@ func (s *Service) Plan(ctx context.Context, request agentapi.PartialRestore) (ag
 }
 
 func (s *Service) plan(ctx context.Context, request agentapi.PartialRestore) (plan agentapi.PartialPlan, _ error) {
-	destination, err := pgpartial.Attempt{PartialRestore: request, Live: s.DB}.Check(ctx)
-	if err != nil || destination.Done || request.FromCopy != "" {
+	attempt := pgpartial.Attempt{PartialRestore: request, Live: s.DB}
+	destination, err := attempt.Check(ctx)
+	if err != nil || destination.Done != nil || request.FromCopy != "" {
 		return agentapi.PartialPlan{Done: destination.Done}, err
 	}
 	sources := s.Repository.Sources(s.Inputs.Get(), nil)
 	// databaseBytes is what the database is expected to take, and otherBytes what the scratch server needs beside it.
 	var databaseBytes, otherBytes, walBytes, files int64
 	if request.Dump != "" {
-		dump, err := findDump(ctx, s.Repository.Host, sources, request)
+		dump, err := findDump(ctx, s.Repository.Host, sources, attempt, destination)
 		if err != nil {
 			return plan, err
 		}
@@ -114,15 +116,15 @@ func (s *Service) flush(ctx context.Context, target agentapi.RestoreTarget) erro
 	return s.Flush(ctx)
 }
 
-// Admit revokes before it cleans up, and cleans up before it looks for marks. So a restore that is reported not to have
-// taken effect has no session left in which it still could.
+// Admit revokes before it cleans up, and cleans up before it looks for marks. So a restore that is reported neither as
+// done nor as busy has no session left in which it could still take effect.
 func (s *Service) Admit(ctx context.Context, admission agentapi.PartialAdmission) (agentapi.PartialState, error) {
 	s.admitting.Lock()
 	defer s.admitting.Unlock()
 	if !s.Snapshots.Get().Report().Writable {
 		return agentapi.PartialState{}, errNotPrimary
 	}
-	state := agentapi.PartialState{Progress: s.admitOnly(admission.Tickets), Leftovers: map[string]string{}}
+	state := agentapi.PartialState{Progress: s.admitOnly(admission.Tickets), Done: map[string]agentapi.PartialEffect{}}
 	if admission.CleanUp {
 		var keep []string
 		for _, ticket := range admission.Tickets {
@@ -134,14 +136,20 @@ func (s *Service) Admit(ctx context.Context, admission agentapi.PartialAdmission
 		}
 		for staging, err := range failures {
 			s.DB.Log.Warn("Cannot drop what a restore has left", "name", staging, "err", err)
-			state.Leftovers[staging] = clip(err.Error(), maxFailureBytes)
+			if errors.Is(err, pgpartial.ErrBusy) {
+				state.Busy = append(state.Busy, staging)
+			} else {
+				state.Leftovers = append(state.Leftovers, staging)
+			}
 		}
 	}
 	for _, ended := range admission.Ended {
-		if done, err := pgpartial.DoneBefore(ctx, s.DB, ended); err != nil {
+		effect, err := pgpartial.Attempt{PartialRestore: ended, Live: s.DB}.Effect(ctx)
+		if err != nil {
 			return state, err
-		} else if done {
-			state.Done = append(state.Done, ended.Mark)
+		}
+		if effect != nil {
+			state.Done[ended.Mark] = *effect
 		}
 	}
 	return state, nil
@@ -187,6 +195,11 @@ func (s *Service) ServeTunnel(w http.ResponseWriter, r *http.Request) {
 	s.mutex.Lock()
 	pod := s.admitted[r.Header.Get(agentapi.HeaderTicket)]
 	s.mutex.Unlock()
+	key := s.Inputs.Get().Repositories.RestoreKey
+	if key == "" || subtle.ConstantTimeCompare([]byte(r.Header.Get(agentapi.HeaderRestoreKey)), []byte(key)) != 1 {
+		http.Error(w, "this needs the key in the cluster's Secret for backups", http.StatusForbidden)
+		return
+	}
 	if pod == nil {
 		http.Error(w, errNotAdmitted.Error(), http.StatusForbidden)
 		return

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/utils/ptr"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
@@ -30,7 +29,7 @@ func RestorePod(cluster *v1alpha1.PGCluster, member *corev1.PodSpec, primary *co
 		LocalObjectReference: corev1.LocalObjectReference{Name: naming.AgentSecret(cluster.Name)},
 		Items:                []corev1.KeyToPath{{Key: naming.KeyToken, Path: naming.KeyToken}},
 	}, &corev1.SecretProjection{
-		LocalObjectReference: corev1.LocalObjectReference{Name: naming.BackupSecret(cluster.Name)}, Optional: ptr.To(true),
+		LocalObjectReference: corev1.LocalObjectReference{Name: naming.BackupSecret(cluster.Name)},
 	})
 	pod.Name, pod.Namespace = naming.RestorePod(cluster.Name, string(restore.UID), restore.Status.Attempts), cluster.Namespace
 	pod.Labels = labels.Merge(pod.Labels, naming.ClusterLabels(cluster.Name))

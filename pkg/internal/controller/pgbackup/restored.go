@@ -5,14 +5,14 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/pkg/internal/naming"
 )
-
-// labelVeleroRestore is on every object that Velero has restored.
-const labelVeleroRestore = "velero.io/restore-name"
 
 // isRestored reports whether the object is a copy of an earlier PGBackup. Having a new UID and no status, it looks like
 // a request, but it only stands for the backup that the original asked for.
-func isRestored(backup *v1alpha1.PGBackup) bool { return backup.Labels[labelVeleroRestore] != "" }
+func isRestored(backup *v1alpha1.PGBackup) bool {
+	return backup.Labels[naming.LabelVeleroRestore] != ""
+}
 
 // findRestored returns the latest backup that was taken under a restored object's name, if the object has none yet.
 func (s *state) findRestored(backup *v1alpha1.PGBackup) *agentapi.BaseBackup {

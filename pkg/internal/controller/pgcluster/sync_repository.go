@@ -1,7 +1,9 @@
 package pgcluster
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -55,6 +57,7 @@ func (c *Controller) syncRepository(ctx context.Context, s *state.State, branch 
 	var backupErr, restoreErr error
 	if next.Backup.Repository != nil {
 		backupErr = resolveBackup(ctx, s, userSecrets, &next, last)
+		next.credentials.RestoreKey = cmp.Or(last.credentials.RestoreKey, rand.Text())
 	}
 	if next.Backup.Second != nil {
 		report.Fail(state.SubsystemSecondBackup, resolveSecondBackup(ctx, s, userSecrets, &next, last))

@@ -59,7 +59,7 @@ type planner struct {
 
 func (s *state) makePlan() plan {
 	p := &planner{state: s, busy: map[string]*v1alpha1.PGRestore{}, plan: plan{questions: questions{
-		plans: map[string]agentapi.PartialRestore{}, ended: map[types.UID]endedPod{},
+		plans: map[string]agentapi.PartialRestore{}, ended: map[types.UID]*agentapi.PartialRestore{},
 	}}}
 	// A restore that has begun keeps its turn.
 	restores := slices.Clone(s.restores)
@@ -76,7 +76,7 @@ func (s *state) makePlan() plan {
 		switch {
 		case slices.Contains(p.claimed, name):
 		case !closed && !s.blocker.Exists():
-			p.ended[pod.UID] = endedPod{}
+			p.ended[pod.UID] = nil
 		case pod.DeletionTimestamp == nil && (closed || s.cluster == nil || s.cluster.Spec.Hibernated):
 			p.remove = append(p.remove, pod)
 		}
@@ -87,8 +87,15 @@ func (s *state) makePlan() plan {
 func (p *planner) advance(restore *v1alpha1.PGRestore) update {
 	u := update{restore: restore, status: restore.Status}
 	running := restore.Status.Phase == v1alpha1.RestoreRunning
-	if running && p.cluster != nil {
+	switch {
+	case running && p.cluster == nil:
+		// It must not go on in a later cluster or tenant of the same name.
+		return p.failed(u, v1alpha1.ReasonRestoreFailed, "The restore was stopped, and whether it had taken effect is not known: "+p.blocker.Message)
+	case running:
 		p.claimed = append(p.claimed, naming.RestorePod(p.cluster.Name, string(restore.UID), restore.Status.Attempts))
+	case restore.Labels[naming.LabelVeleroRestore] != "":
+		return p.failed(u, v1alpha1.ReasonRestoreRefused,
+			"Velero restored this object, so it is not carried out again. To restore now, create another PGRestore")
 	}
 	if p.blocker.Exists() {
 		if running {
@@ -121,8 +128,12 @@ func (p *planner) advance(restore *v1alpha1.PGRestore) update {
 
 // start begins an attempt, once the primary has checked the request.
 func (p *planner) start(u update, request agentapi.PartialRestore) update {
-	if request.FromCopy == "" && p.cluster.Spec.Backup == nil {
-		return p.failed(u, v1alpha1.ReasonRestoreRefused, fmt.Sprintf("PGCluster %s has no spec.backup, so there is nothing to restore from", p.cluster.Name))
+	if p.cluster.Spec.Backup == nil {
+		return p.failed(u, v1alpha1.ReasonRestoreRefused, fmt.Sprintf("PGCluster %s has no spec.backup, which every restore needs", p.cluster.Name))
+	}
+	// With no archive named, that of an earlier cluster of this name might be chosen.
+	if request.Archive == "" && request.Dump == "" && request.FromCopy == "" {
+		return p.waiting(u, health.Waiting(v1alpha1.ReasonClusterNotReady, "PGCluster %s has no archive yet", p.cluster.Name))
 	}
 	name := naming.RestorePod(p.cluster.Name, string(u.restore.UID), u.status.Attempts+1)
 	p.plans[name] = request
@@ -134,13 +145,13 @@ func (p *planner) start(u update, request agentapi.PartialRestore) update {
 		return p.waiting(u, health.Waiting(v1alpha1.ReasonRestoring, "The primary is checking the request"))
 	case outcome.Err != nil:
 		return p.waiting(p.callFailure(u, outcome.Err))
-	case plan.Done && u.status.Attempts == 0:
+	case plan.Done != nil && u.status.Attempts == 0:
 		u.status.Warnings = []string{"A PGRestore with this name and spec has been carried out before, so nothing was done. " +
 			"To restore again, choose another name"}
 		return p.completed(u, subjectOf(request)+" was restored before")
-	case plan.Done:
-		u.status.CopyName = request.CopyName
-		return p.completed(u, describeResult(request, request.CopyName))
+	case plan.Done != nil:
+		u.status.CopyName = plan.Done.CopyName
+		return p.completed(u, describeResult(request, plan.Done.CopyName))
 	case plan.Failure != nil:
 		return p.refused(u, plan.Failure)
 	}
@@ -166,16 +177,9 @@ func (p *planner) follow(u update, request agentapi.PartialRestore) update {
 		p.admitted = append(p.admitted, string(pod.UID))
 		return p.showProgress(u, request, pod)
 	}
-	if result.Failure != nil {
-		result.CopyName = request.CopyName // it may have taken effect all the same
-	}
 	closed, isClosed := p.answers.closed[pod.UID]
 	if !isClosed {
-		ended := endedPod{request: &request}
-		if request.Replace && request.Table == "" {
-			ended.replaced = result.CopyName
-		}
-		p.ended[pod.UID] = ended
+		p.ended[pod.UID] = &request
 		if p.answers.err == nil {
 			return u
 		}
@@ -183,11 +187,11 @@ func (p *planner) follow(u update, request agentapi.PartialRestore) update {
 		return p.waiting(u, problem.WithoutDeadline())
 	}
 
-	if closed.leftover != "" {
+	if closed.leftover {
 		u.status.Warnings = append(slices.Clip(u.status.Warnings), fmt.Sprintf("The role %s, and its database or schema, could not be "+
 			"dropped. The next restore tries again. The primary's log has the cause", naming.RestoreStaging(string(pod.UID))))
 	}
-	if closed.done {
+	if closed.effect != nil {
 		return p.succeeded(u, request, *result, closed)
 	}
 	failure := cmp.Or(result.Failure, interrupted("its result was lost in a failover"))
@@ -225,7 +229,7 @@ func (p *planner) showProgress(u update, request agentapi.PartialRestore, pod *c
 }
 
 func (p *planner) succeeded(u update, request agentapi.PartialRestore, result agentapi.PartialResult, closed closedPod) update {
-	u.status.CopyName, u.status.Source, u.status.ScratchBytes = result.CopyName, result.Source, result.ScratchBytes
+	u.status.CopyName, u.status.Source, u.status.ScratchBytes = closed.effect.CopyName, result.Source, result.ScratchBytes
 	if !result.LastCommit.IsZero() {
 		u.status.LastCommitTime = ptr.To(metav1.NewTime(result.LastCommit).Rfc3339Copy())
 	}
@@ -237,7 +241,7 @@ func (p *planner) succeeded(u update, request agentapi.PartialRestore, result ag
 		u.status.Warnings = append(u.status.Warnings, fmt.Sprintf("Sessions that were open on %s may still read the database that was "+
 			"replaced. Have those clients connect again", strings.Join(closed.stale, " and ")))
 	}
-	return p.completed(u, describeResult(request, result.CopyName))
+	return p.completed(u, describeResult(request, closed.effect.CopyName))
 }
 
 func describeResult(request agentapi.PartialRestore, copyName string) string {

@@ -32,15 +32,8 @@ type questions struct {
 	plans map[string]agentapi.PartialRestore
 	// admitted are the UIDs of the pods that may load data.
 	admitted []string
-	// ended has the pods that are to be cleaned up after.
-	ended map[types.UID]endedPod
-}
-
-type endedPod struct {
-	// request is nil if the pod's restore is gone.
-	request *agentapi.PartialRestore
-	// replaced is the name under which the pod has kept a database, if its restore has taken effect.
-	replaced string
+	// ended has the pods that are to be cleaned up after, each with its request, or nil if its restore is gone.
+	ended map[types.UID]*agentapi.PartialRestore
 }
 
 // answers are what the present primary has said.
@@ -54,10 +47,10 @@ type answers struct {
 }
 
 type closedPod struct {
-	// done is set if its restore has taken effect.
-	done bool
-	// leftover says why its staging could not be dropped.
-	leftover string
+	// effect is nil unless its restore has taken effect.
+	effect *agentapi.PartialEffect
+	// leftover is set if its staging could not be dropped.
+	leftover bool
 	// stale are the standbys that may still have sessions in the database that was replaced.
 	stale []string
 }
@@ -161,9 +154,9 @@ func (p *poller) ask(lifetime context.Context, now time.Time, q questions, clust
 
 func admit(ctx context.Context, q questions, cleanUp bool, cluster *v1alpha1.PGCluster, dial func(member string) (agent, error)) (answers, error) {
 	admission := agentapi.PartialAdmission{Tickets: q.admitted, CleanUp: cleanUp}
-	for _, pod := range q.ended {
-		if pod.request != nil {
-			admission.Ended = append(admission.Ended, *pod.request)
+	for _, request := range q.ended {
+		if request != nil {
+			admission.Ended = append(admission.Ended, *request)
 		}
 	}
 	primary, err := dial(cluster.Status.Primary)
@@ -175,12 +168,19 @@ func admit(ctx context.Context, q questions, cleanUp bool, cluster *v1alpha1.PGC
 		return answers{}, err
 	}
 	got := answers{progress: said.Progress, closed: map[types.UID]closedPod{}}
-	for uid, pod := range q.ended {
-		closed := closedPod{
-			done: pod.request != nil && slices.Contains(said.Done, pod.request.Mark), leftover: said.Leftovers[naming.RestoreStaging(string(uid))],
+	for uid, request := range q.ended {
+		staging := naming.RestoreStaging(string(uid))
+		if slices.Contains(said.Busy, staging) {
+			continue
 		}
-		if closed.done && pod.replaced != "" {
-			closed.stale = endSessions(ctx, cluster, pod.replaced, dial)
+		closed := closedPod{leftover: slices.Contains(said.Leftovers, staging)}
+		if request != nil {
+			if effect, done := said.Done[request.Mark]; done {
+				closed.effect = &effect
+			}
+		}
+		if closed.effect != nil && closed.effect.CopyName != "" && request.Replace && request.Table == "" {
+			closed.stale = endSessions(ctx, cluster, closed.effect.CopyName, dial)
 		}
 		got.closed[uid] = closed
 	}

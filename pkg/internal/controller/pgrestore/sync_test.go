@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -38,22 +39,25 @@ type fakeAgent struct {
 	plan agentapi.PartialPlan
 	err  error
 	// marks are those of the restores that have taken effect.
-	marks, admitted, endedSessions []string
-	cleanUps                       int
+	marks                         map[string]agentapi.PartialEffect
+	admitted, busy, endedSessions []string
+	cleanUps                      int
 }
 
 func (a *fakeAgent) PlanPartial(_ context.Context, request agentapi.PartialRestore) (agentapi.PartialPlan, error) {
 	a.Lock()
 	defer a.Unlock()
 	plan := a.plan
-	plan.Done = slices.Contains(a.marks, request.Mark)
+	if effect, done := a.marks[request.Mark]; done {
+		plan.Done = &effect
+	}
 	return plan, a.err
 }
 
 func (a *fakeAgent) AdmitPartial(_ context.Context, admission agentapi.PartialAdmission) (agentapi.PartialState, error) {
 	a.Lock()
 	defer a.Unlock()
-	state := agentapi.PartialState{Done: slices.Clone(a.marks), Progress: map[string]agentapi.PartialProgress{}}
+	state := agentapi.PartialState{Done: maps.Clone(a.marks), Busy: a.busy, Progress: map[string]agentapi.PartialProgress{}}
 	for _, ticket := range admission.Tickets {
 		state.Progress[ticket] = agentapi.PartialProgress{Step: agentapi.PartialLoading, Percent: 42}
 	}
@@ -233,7 +237,7 @@ func (f *fixture) setContainer(state corev1.ContainerState) {
 
 func (f *fixture) takeEffect() {
 	_, request := f.onlyPod()
-	f.members.marks = append(f.members.marks, request.Mark)
+	f.members.marks = map[string]agentapi.PartialEffect{request.Mark: {CopyName: request.CopyName}}
 }
 
 func (f *fixture) endPod(result agentapi.PartialResult) {
@@ -274,7 +278,7 @@ func TestAReplacementRunsOnceAcrossRestarts(t *testing.T) {
 
 	f.takeEffect()
 	f.restartOperator()
-	f.endPod(agentapi.PartialResult{CopyName: request.CopyName, Warnings: []string{"empty"}})
+	f.endPod(agentapi.PartialResult{Warnings: []string{"empty"}})
 	status = f.expect(key, v1alpha1.RestoreCompleted, v1alpha1.ReasonRestoreCompleted, "is kept as orders_old_")
 	if status.CopyName != request.CopyName || len(status.Warnings) != 1 || !slices.Equal(f.members.endedSessions, []string{request.CopyName}) {
 		t.Errorf("the status is %+v, and sessions were ended in %q", status, f.members.endedSessions)
@@ -289,7 +293,7 @@ func TestAReplacementRunsOnceAcrossRestarts(t *testing.T) {
 func TestThePrimarySaysWhetherAnAttemptTookEffect(t *testing.T) {
 	f := newFixture(t)
 	key := f.create("ns", "r", ofCluster("orders"))
-	f.endPod(agentapi.PartialResult{CopyName: "lost in a failover"})
+	f.endPod(agentapi.PartialResult{}) // its commit is lost in a failover
 	if status := f.expect(key, v1alpha1.RestoreRunning, v1alpha1.ReasonRestoring, ""); status.Attempts != 2 || status.ScratchSize.String() != "2Gi" {
 		t.Errorf("the status is %+v", status)
 	}
@@ -301,6 +305,34 @@ func TestThePrimarySaysWhetherAnAttemptTookEffect(t *testing.T) {
 	f.takeEffect()
 	f.setContainer(corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 137}})
 	f.expect(key, v1alpha1.RestoreCompleted, v1alpha1.ReasonRestoreCompleted, "is restored as orders_copy_")
+	f.expectNoPod()
+}
+
+func TestAnAttemptIsOpenWhileItHasASession(t *testing.T) {
+	f, spec := newFixture(t), ofCluster("dropped")
+	spec.Replace = true
+	key := f.create("ns", "r", spec)
+	pod, request := f.onlyPod()
+	f.members.busy = []string{naming.RestoreStaging(string(pod.UID))}
+	f.endPod(agentapi.PartialResult{Failure: &agentapi.PartialFailure{Kind: agentapi.PartialRefused}})
+	f.expect(key, v1alpha1.RestoreRunning, v1alpha1.ReasonRestoring, "")
+
+	f.members.busy, f.members.marks = nil, map[string]agentapi.PartialEffect{request.Mark: {}}
+	f.run()
+	status := f.expect(key, v1alpha1.RestoreCompleted, v1alpha1.ReasonRestoreCompleted, "dropped is restored")
+	if status.CopyName != "" || len(f.members.endedSessions) > 0 {
+		t.Errorf("there was no original to keep, and the status is %+v", status)
+	}
+}
+
+func TestWhatVeleroHasRestoredIsNotCarriedOut(t *testing.T) {
+	f := newFixture(t)
+	_, err := f.howdah.HowdahV1alpha1().PGRestores("ns").Create(t.Context(), &v1alpha1.PGRestore{
+		ObjectMeta: metav1.ObjectMeta{Name: "r", Labels: map[string]string{naming.LabelVeleroRestore: "any"}}, Spec: ofCluster("orders"),
+	}, metav1.CreateOptions{})
+	f.check(err)
+	f.run()
+	f.expect(cache.NewObjectName("ns", "r"), v1alpha1.RestoreFailed, v1alpha1.ReasonRestoreRefused, "Velero")
 	f.expectNoPod()
 }
 
@@ -334,6 +366,7 @@ func TestRestoresThatNeverStart(t *testing.T) {
 		"an old agent": {ofCluster("x"), func(f *fixture) {
 			f.members.err = &agentapi.RefusedError{Code: http.StatusNotFound}
 		}, v1alpha1.ReasonRestoreFailed, "howdah restart shop"},
+		"no archive":           {ofCluster("x"), func(f *fixture) { f.cluster.Status.Backup = nil }, v1alpha1.ReasonRestoreFailed, "no archive yet"},
 		"a hibernated cluster": {ofCluster("x"), func(f *fixture) { f.cluster.Spec.Hibernated = true }, v1alpha1.ReasonRestoreFailed, "hibernated"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -371,7 +404,10 @@ func TestATenantRestoresOnlyItsOwn(t *testing.T) {
 	key = f.create("team", "again", spec)
 	f.admits = false
 	f.run()
-	f.expect(key, v1alpha1.RestoreRunning, v1alpha1.ReasonClusterNotFound, "no cluster that admits")
+	f.expectNoPod()
+	f.admits = true
+	f.run()
+	f.expect(key, v1alpha1.RestoreFailed, v1alpha1.ReasonRestoreFailed, "no cluster that admits")
 	f.expectNoPod()
 }
 

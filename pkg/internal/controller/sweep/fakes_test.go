@@ -38,6 +38,7 @@ type fakes struct {
 	switchover consensus.Term
 	tenants    map[string]agentapi.Tenant
 	backups    []agentapi.BaseBackup
+	restores   fakeRestores
 	// done counts what must not happen more often than in an undisturbed run.
 	done map[string]int
 	pods map[types.UID]bool
@@ -50,6 +51,7 @@ func newFakes(w *world) *fakes {
 		world: w, records: map[types.UID]consensus.Record{}, tenants: map[string]agentapi.Tenant{}, done: map[string]int{},
 		pods: map[types.UID]bool{},
 	}
+	c.restores = fakeRestores{staged: map[string]agentapi.PartialRestore{}, marks: map[string]agentapi.PartialEffect{}}
 	c.addBackup("", "")
 	c.addBackup("", "")
 	return c
@@ -73,7 +75,7 @@ func (c *fakes) change(f func()) {
 func (c *fakes) summary() string {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	return fmt.Sprintf("%d tenants, after %v", len(c.tenants), c.done)
+	return fmt.Sprintf("%d tenants and %d half-loaded restores, after %v", len(c.tenants), len(c.restores.staged), c.done)
 }
 
 func (c *fakes) config(cluster string) (config *agentapi.Config) {
@@ -92,11 +94,14 @@ func (c *fakes) act() {
 	for _, pod := range list[corev1.Pod](c.world, "pods", c.namespace) {
 		if !c.pods[pod.UID] {
 			c.pods[pod.UID] = true
-			c.done["start "+pod.Name]++
+			c.done["start "+stableNames(pod.Name)]++
 		}
-		if pod.Labels[naming.LabelComponent] == naming.ComponentPooler {
+		switch pod.Labels[naming.LabelComponent] {
+		case naming.ComponentPooler:
 			c.playPooler(&pod)
-		} else {
+		case naming.ComponentRestore:
+			c.playRestore(&pod)
+		default:
 			cluster := pod.Labels[naming.LabelCluster]
 			members[cluster] = append(members[cluster], pod)
 		}
@@ -250,6 +255,7 @@ func (c *fakes) agent() *http.Server {
 	handle(c, mux, agentapi.PathBranchHold, func(hold agentapi.BranchHold) agentapi.BranchBackup {
 		return agentapi.BranchBackup{Request: hold.Request, ID: hold.Request}
 	})
+	c.serveRestores(mux)
 	handle(c, mux, agentapi.PathTenant, c.ensureTenant)
 	handle(c, mux, agentapi.PathDropTenant, func(tenant agentapi.TenantIdentity) struct{} {
 		delete(c.tenants, tenant.Database)

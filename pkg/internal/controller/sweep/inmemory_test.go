@@ -30,6 +30,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/controller/pgbackup"
 	"github.com/howdah-operator/howdah/pkg/internal/controller/pgcluster"
 	"github.com/howdah-operator/howdah/pkg/internal/controller/pgdatabase"
+	"github.com/howdah-operator/howdah/pkg/internal/controller/pgrestore"
 	"github.com/howdah-operator/howdah/pkg/internal/controller/remotepgcluster"
 	"github.com/howdah-operator/howdah/pkg/internal/credentials"
 	"github.com/howdah-operator/howdah/pkg/internal/kube"
@@ -86,7 +87,8 @@ func startControllers(w *world, n network) (kill func()) {
 		},
 	})
 	backups, remotes := pgbackup.New(ctx, clients, caches, events), remotepgcluster.New(ctx, clients, caches, events, resync)
-	queues := []*reconcile.Queue{clusters.Queue, databases.Queue, databases.Inventory, backups.Queue, remotes.Queue}
+	restores := pgrestore.New(ctx, clients, caches, events, pgrestore.Options{DatabaseAccess: true, AdmittingCluster: databases.AdmittingCluster})
+	queues := []*reconcile.Queue{clusters.Queue, databases.Queue, databases.Inventory, backups.Queue, restores.Queue, remotes.Queue}
 	if w.scenario.reportsOnItself {
 		reporter := must(operatorstatus.New(ctx, clients, caches, events, func() operator.State { return operator.State{Leading: true} },
 			operatorstatus.Options{Namespace: w.namespace, ResyncPeriod: resync})).Reporter()
@@ -102,7 +104,7 @@ func startControllers(w *world, n network) (kill func()) {
 		})
 	}
 	var filled []cache.InformerSynced
-	for informer := range sets.New(slices.Concat(clusters.Informers(), databases.Informers(), backups.Informers(), remotes.Informers())...) {
+	for informer := range sets.New(slices.Concat(clusters.Informers(), databases.Informers(), backups.Informers(), restores.Informers(), remotes.Informers())...) {
 		running.Go(func() { informer.RunWithContext(ctx) })
 		filled = append(filled, informer.HasSynced)
 	}

@@ -72,6 +72,11 @@ func (l *invariants) inspectSecret(secret *corev1.Secret) {
 		l.fact("the authority in "+secret.Name, bundle, where)
 	}
 
+	var repositories agentapi.RepositoryCredentials
+	if json.Unmarshal(secret.Data[naming.KeyRepositories], &repositories) == nil {
+		l.fact("the key of restores", repositories.RestoreKey, where)
+	}
+
 	// A Secret that lacks one of these keys has nothing to note.
 	var passwords map[string]string
 	var logins []struct {

@@ -88,7 +88,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 
 	request := strings.TrimRight(fmt.Sprintf("%s %s%s/%s/%s", r.Method, place, at.resource, strings.ReplaceAll(at.name, p.namespace, "NS"), subresource), "/")
-	forward, answer := p.decide(at, request)
+	forward, answer := p.decide(at, stableNames(request))
 	recorded := httptest.NewRecorder()
 	if forward {
 		upstream.ServeHTTP(recorded, r)

@@ -69,10 +69,7 @@ var scenarios = []*scenario{
 	}},
 	{kind: "PGBackup", steps: []step{
 		{setUp, createCluster("members: 1"), clusterReady},
-		{"find an archive", func(w *world) {
-			w.createSecret("s3", map[string]string{"accessKeyID": "id", "secretAccessKey": "key"})
-			editCluster("backup: {schedule: '0 0 29 2 *', repository: {s3: {bucket: backups, secretName: s3}}}")(w)
-		}, backupsAre("Completed", "Completed")},
+		{"find an archive", addRepository, backupsAre("Completed", "Completed")},
 		{"create", creation("pgbackups", "PGBackup", "manual", "clusterRef: {name: shop}"), backupsAre("Completed", "Completed", "Completed")},
 		{"expire", func(w *world) { w.fakes.change(func() { w.fakes.backups = w.fakes.backups[1:2] }) }, backupsAre("Expired", "Completed")},
 		{"delete", func(w *world) {
@@ -80,6 +77,17 @@ var scenarios = []*scenario{
 				w.remove(w.here("pgbackups", backup.Name))
 			}
 		}, backupsAre("Completed")},
+	}},
+	{kind: "PGRestore", steps: []step{
+		{setUp, createCluster("members: 1"), clusterReady},
+		{setUp, addRepository, backupsAre("Completed", "Completed")},
+		{"create", createReplacement, restoreLoads("undo", 1)},
+		{"lose its pod", endRestore(false), restoreLoads("undo", 2)},
+		{"finish", endRestore(true), restoreCompleted},
+		{setUp, removal("pgrestores", "undo"), gone("pgrestores")},
+		{"create it again", createReplacement, restoreCompleted},
+		{"create another", creation("pgrestores", "PGRestore", "look", "clusterRef: {name: shop}, database: app, copyName: before"), restoreLoads("look", 1)},
+		{"cancel", removal("pgrestores", "look"), func(w *world) bool { return restorePods(w) == 0 }},
 	}},
 	{kind: "RemotePGCluster", steps: []step{
 		{"create", func(w *world) {
@@ -112,6 +120,11 @@ func createCluster(fields string) func(*world) {
 		w.create("storageclasses", "", "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: sweep}, provisioner: none, allowVolumeExpansion: true}")
 		creation("pgclusters", "PGCluster", clusterName, "<<: {version: 17, storage: {size: 1Gi, storageClassName: sweep}}, "+fields)(w)
 	}
+}
+
+func addRepository(w *world) {
+	w.createSecret("s3", map[string]string{"accessKeyID": "id", "secretAccessKey": "key"})
+	editCluster("backup: {schedule: '0 0 29 2 *', repository: {s3: {bucket: backups, secretName: s3}}}")(w)
 }
 
 func edit(resource, name, fields string) func(*world) {

@@ -37,10 +37,10 @@ func (w *world) snapshot() snapshot {
 			object["data"] = slices.Sorted(maps.Keys(data)) // the invariants follow the values
 		}
 		text := varying.ReplaceAllString(string(must(json.MarshalIndent(object, "", " "))), "*")
-		s[strings.ReplaceAll(place+resource+"/"+name, w.namespace, "NS")] = strings.ReplaceAll(text, w.namespace, "NS")
+		s[strings.ReplaceAll(place+resource+"/"+stableNames(name), w.namespace, "NS")] = strings.ReplaceAll(stableNames(text), w.namespace, "NS")
 	}
 	for _, resource := range []string{
-		"pgclusters", "pgdatabases", "pgbackups", "remotepgclusters", "serviceaccounts", "roles", "rolebindings", "configmaps", "secrets",
+		"pgclusters", "pgdatabases", "pgbackups", "pgrestores", "remotepgclusters", "serviceaccounts", "roles", "rolebindings", "configmaps", "secrets",
 		"services", "ingresses", "statefulsets", "poddisruptionbudgets", "leases", "persistentvolumeclaims", "pods",
 	} {
 		for _, object := range list[map[string]any](w, resource, w.namespace) {

@@ -168,7 +168,8 @@ func (w *world) far() string { return w.namespace + "-far" }
 var groups = map[string]string{
 	"statefulsets": "apps/v1", "roles": "rbac.authorization.k8s.io/v1", "rolebindings": "rbac.authorization.k8s.io/v1",
 	"poddisruptionbudgets": "policy/v1", "leases": "coordination.k8s.io/v1", "storageclasses": "storage.k8s.io/v1", "ingresses": "networking.k8s.io/v1",
-	"pgclusters": howdah, "pgdatabases": howdah, "pgbackups": howdah, "remotepgclusters": howdah, "operatorstatuses": howdah,
+	"pgclusters": howdah, "pgdatabases": howdah, "pgbackups": howdah, "pgrestores": howdah,
+	"remotepgclusters": howdah, "operatorstatuses": howdah,
 }
 
 const howdah = "howdah.dev/v1alpha1"
