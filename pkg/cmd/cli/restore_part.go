@@ -94,8 +94,8 @@ func (o *restoreOptions) partialRestore(name, as string, tenant bool, goal v1alp
 		return nil, usageErrorf("--database is for a cluster: a tenant has one database")
 	case !tenant && p.database == "":
 		return nil, usageErrorf("--database is needed to restore part of a cluster, and there is no PGDatabase %s", name)
-	case o.file != "" || o.archive != "" || o.repository != "":
-		return nil, usageErrorf("--filename, --archive and --repository are for a whole cluster")
+	case o.file != "" || o.archive != "" || o.repository != "" || o.flags.Changed("sql"):
+		return nil, usageErrorf("--filename, --archive, --repository and --sql are for a whole cluster")
 	case p.from != "" && !o.replace:
 		return nil, usageErrorf("--from needs --replace")
 	}

@@ -54,7 +54,8 @@ clusters: [{name: c, cluster: {server: "https://kubernetes.invalid"}}], contexts
 		"shop --database= --replace":                "--database is empty",
 		"shop --database orders --table= --replace": "--table is empty",
 		"shop --database orders --time= --replace":  "--time is empty",
-		"pod/shop": "pgcluster/NAME or pgdatabase/NAME",
+		"shop --database orders --sql mask.sql":     "for a whole cluster",
+		"pod/shop":                                  "pgcluster/NAME or pgdatabase/NAME",
 	} {
 		if o := run(line); !strings.Contains(o.stderr, want) || o.stdout != "" {
 			t.Errorf("%s: got %q, want %q", line, o.stderr, want)
