@@ -352,9 +352,9 @@ func TestRestoringATenant(t *testing.T) {
 		request.CopyName = "team_cart_x"
 		login := a.ensureTenant("cart", 1, extensions...)
 		a.refused(request, "an earlier PGDatabase")
-		request.Tenant, request.Schema, request.Table, request.CopyName = "", "public", "items", "items"
+		request.Tenant = ""
 		a.restored(request) // by the cluster's owner
-		expect(a, login, "SELECT sum(n) FROM items", "3")
+		expect(a, login+" dbname=team_cart_x", "SELECT sum(n) FROM items", "3")
 
 		// Roles that cannot be dropped pass to the next tenant.
 		a.in("app", "GRANT USAGE ON SCHEMA public TO team_mail, team_mail_owner, team_mail_reader")
