@@ -2,7 +2,6 @@ package agent
 
 import (
 	"testing"
-	"time"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 )
@@ -23,7 +22,6 @@ func TestRestoringFromDumpsOfAnEarlierVersion(t *testing.T) {
 	}}, b.credentials())
 	source.primary.awaitBackupReport("the dumps", func(r agentapi.BackupReport) bool { return !r.Dumps.Last.IsZero() })
 	source.primary.stop()
-	dumped := time.Now()
 
 	config := testConfig(1)
 	config.MajorVersion = 18
@@ -54,20 +52,21 @@ func TestRestoringFromDumpsOfAnEarlierVersion(t *testing.T) {
 		t.Errorf("the tenant reads %q", got)
 	}
 
-	// A dump that is its own, the tenant restores by itself.
+	// A dump that is its own, a tenant restores by itself.
+	login = a.ensureTenant("mail", 1, extensions...)
+	a.as(login, tenantSchema, "SET ROLE NONE", "SELECT lo_from_bytea(4711, 'large')")
 	c.setBackup(agentapi.Backup{Repository: &repository, Existing: agentapi.ExistingIgnore, Dumps: &agentapi.Dumps{
-		Databases: []string{"team_cart"}, Schedule: "* * * * *", RetentionDays: 1,
+		Databases: []string{"team_mail"}, Schedule: "0 0 29 2 *", RetentionDays: 1,
 	}}, b.credentials())
-	a.primary.awaitBackupReport("a dump", func(r agentapi.BackupReport) bool { return r.Dumps.Last.After(dumped) })
-	c.setBackup(agentapi.Backup{Repository: &repository, Existing: agentapi.ExistingIgnore}, b.credentials())
-	a.in("team_cart", "DROP EXTENSION pg_buffercache", "DELETE FROM items")
-	cart.Tenant, cart.CopyName = "team/cart", "team_cart_x"
-	a.refused(cart, "pg_buffercache, which the cluster does not allow")
-	cart.AllowedExtensions = extensions
-	a.restored(cart)
+	a.primary.awaitBackupReport("a dump", func(r agentapi.BackupReport) bool { return !r.Dumps.Last.IsZero() })
+	a.in("team_mail", "DROP EXTENSION pg_buffercache", "DELETE FROM items")
+	mail := agentapi.PartialRestore{Database: "team_mail", Tenant: "team/mail", Dump: agentapi.LatestDump, CopyName: "team_mail_old", Replace: true}
+	a.refused(mail, "pg_buffercache, which the cluster does not allow")
+	mail.AllowedExtensions = extensions
+	a.restored(mail)
 	if got := a.as(login, read); got != "3large" {
 		t.Errorf("from its own dump, the tenant reads %q", got)
 	}
-	cart.Dump, cart.CopyName = orders.Dump, "team_cart_y"
-	a.refused(cart, "no such dump")
+	mail.Dump, mail.CopyName = orders.Dump, "team_mail_x"
+	a.refused(mail, "no such dump")
 }
