@@ -12,7 +12,7 @@ import (
 
 // RenewSystemID gives a database system that was shut down cleanly another identifier, so that neither PostgreSQL, pgBackRest
 // nor an agent can take it for the one that it was copied from. Its WAL, which has the old one, begins anew. An interrupted
-// call leaves a directory that cannot be used.
+// call leaves a directory that cannot be used. The caller must flush the result.
 func (in Instance) RenewSystemID(ctx context.Context) (Control, error) {
 	switch control, err := in.Control(ctx, in.Data); {
 	case err != nil:
@@ -32,6 +32,11 @@ func (in Instance) RenewSystemID(ctx context.Context) (Control, error) {
 		return Control{}, err
 	}
 	if _, err := in.run(ctx, 0, "pg_resetwal", "--pgdata", string(in.Data)); err != nil {
+		return Control{}, err
+	}
+	// pg_resetwal records wal_level=minimal, with which a member that is interrupted before it leads could not start as a standby.
+	settings := in.Version.WithRoomForOrigins(Settings{"max_replication_slots": "10", "shared_buffers": "16MB"}, in.Data.Origins())
+	if err := in.WithPrivateServer(ctx, settings, Settings{"wal_level": "logical"}, func() error { return nil }); err != nil {
 		return Control{}, err
 	}
 	return in.Control(ctx, in.Data)
