@@ -22,7 +22,7 @@ func sqlFile(t *testing.T, content string) string {
 }
 
 func TestBranchTakesNothingThatActsAsItsSource(t *testing.T) {
-	w := healthyWorld("backup: {repository: {gcs: {bucket: production}}}", "expose: {service: {type: LoadBalancer}}",
+	w := healthyWorld("backup: {repository: {gcs: {bucket: production}}}", "expose: {primary: {type: LoadBalancer}}",
 		"roles: [{name: app, passwordSecretName: production, secretName: production-app}]", "hba: ['hostssl all all all ldap ldapserver=production']",
 		"pod: {labels: {app: production}, env: [{name: KEY, value: production}], nodeSelector: {disk: ssd}}", "parameters: {work_mem: 8MB}",
 		"branching: {namespaceSelector: {}}", "superuser: {passwordSecretName: production, secretAliases: [{name: production, templates: {a: b}}]}")
