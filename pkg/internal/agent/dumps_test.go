@@ -121,3 +121,29 @@ func TestDumps(t *testing.T) {
 	_, err := p.readArchive(agentapi.ArchiveQuery{Download: small.ID})
 	wantError(t, err, "is damaged in the repository")
 }
+
+func TestDumpsToASecondRepositoryOnAVolume(t *testing.T) {
+	c, b := newCluster(t, testConfig(1)), newBucket(t)
+	mount, inBucket := c.mountClaim("nfs"), b.repository(false)
+	c.setBackup(agentapi.Backup{Repository: &inBucket, Second: &agentapi.SecondBackup{
+		Repository: agentapi.Repository{Claim: "nfs"},
+		Dumps:      &agentapi.Dumps{Databases: []string{"app"}, Schedule: "0 0 29 2 *", RetentionDays: 1},
+	}}, b.credentials())
+	c.start()
+	p := c.settled()
+	p.awaitSecondReport("a dump", func(r agentapi.BackupReport) bool { return !r.Dumps.Last.IsZero() })
+
+	listed := p.askArchive(agentapi.ArchiveQuery{Repository: agentapi.SecondRepository, Dumps: &agentapi.DumpsQuery{}})
+	if inFirst := p.listDumps(""); len(listed) != 1 || len(inFirst) > 0 || len(b.keys("logical_dumps")) > 0 {
+		t.Fatalf("the second repository has %+v, and the first %+v", listed, inFirst)
+	}
+	dump := listed[0].Dump
+	content, err := p.readArchive(agentapi.ArchiveQuery{Repository: agentapi.SecondRepository, Download: dump.ID})
+	if err != nil || !bytes.HasPrefix(content, []byte("PGDMP")) || int64(len(content)) != dump.Bytes {
+		t.Errorf("the download of %+v has %d bytes: %v", dump, len(content), err)
+	}
+	files, err := filepath.Glob(filepath.Join(mount, c.namespace, clusterName, "logical_dumps", "archive", dump.Archive, "*", dump.ID+".*"))
+	if err != nil || len(files) != 2 {
+		t.Errorf("the volume has %q (%v)", files, err)
+	}
+}

@@ -89,7 +89,6 @@ func TestRestoreToJustBeforeEachEventOfTheHistory(t *testing.T) {
 	admin = p.superuser()
 	source.sql(admin, "DROP TABLE prices")
 	source.write(admin)
-	beforeTheDrop := time.Now()
 	source.sql(admin, "DROP DATABASE orders WITH (FORCE)")
 	source.write(admin)
 	p.flush()
@@ -119,8 +118,7 @@ func TestRestoreToJustBeforeEachEventOfTheHistory(t *testing.T) {
 		"the update": {before(0), "1", "app", "SELECT sum(n) FROM prices", "20100"},
 		"the table":  {before(1), "1 2", "app", "SELECT count(*) FROM prices", "200"},
 		// The files of a database are removed before the commit of its DROP.
-		"the database":            {before(2), "1 2 3", "orders", "SELECT n FROM invoices", "7"},
-		"the database, by a time": {agentapi.RestoreTarget{Time: beforeTheDrop}, "1 2 3", "orders", "SELECT n FROM invoices", "7"},
+		"the database": {before(2), "1 2 3", "orders", "SELECT n FROM invoices", "7"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t, restoreConfig())

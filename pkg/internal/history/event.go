@@ -2,6 +2,7 @@ package history
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -24,8 +25,10 @@ type change struct {
 	action agentapi.Action
 	table  *relation
 	// name is that of what was dropped.
-	name  string
-	count int64
+	name string
+	// schema tells apart dropped tables of one name. It is the schema's name if that is known yet, and otherwise its OID.
+	schema string
+	count  int64
 	// key is the table as the WAL names it, unless that was dropped.
 	key relationKey
 }
@@ -90,6 +93,8 @@ func (s *Scanner) addDrops(e *event, t *transaction, effect effect) {
 		case pgClass:
 			drop.action, drop.table = agentapi.ActionDropTable, &relation{Relation: o.before.Relation, known: true}
 			if drop.table.isUserTable() {
+				schema := objectKey{o.database, o.before.Schema}
+				drop.schema = cmp.Or(s.names.at(schema, e.commit), fmt.Sprint(schema.oid))
 				e.add(o.database, drop)
 			}
 		}

@@ -150,6 +150,29 @@ func TestRoutineJobsDoNotBuryAMistake(t *testing.T) {
 	}
 }
 
+func TestWhatIsRoutineIsDecidedForEachTable(t *testing.T) {
+	s := newServer(t, 18)
+	s.in("postgres", table("staging", 1))
+	const times = routine + 2
+	for i := range times {
+		s.in("postgres", fmt.Sprintf("CREATE SCHEMA s%d", i), table(fmt.Sprintf("s%d.invoices", i), 1))
+	}
+	first := s.begin()
+	var want []string
+	for i := range times {
+		s.in("postgres", fmt.Sprintf("DROP TABLE s%d.invoices", i))
+		want = append(want, fmt.Sprintf("postgres: DropTable s%d.invoices", i))
+	}
+	for i := range times {
+		s.in("postgres", "TRUNCATE staging", "INSERT INTO staging SELECT generate_series(1, 200)")
+		s.in("postgres", "CREATE SCHEMA job", table("job.scratch", 1), "DROP SCHEMA job CASCADE")
+		if i >= times-routine {
+			want = append(want, "postgres: Truncate public.staging", "postgres: DropSchema job, DropTable job.scratch")
+		}
+	}
+	wantEvents(t, s.scan(first, agentapi.HistoryQuery{}, s), want...)
+}
+
 func TestSelectionStaysSmall(t *testing.T) {
 	var s selection
 	add := func(action agentapi.Action, rows int64) {

@@ -37,13 +37,20 @@ type repetitions struct {
 
 // kind is what changes have in common that are compared with each other.
 type kind struct {
-	action   agentapi.Action
-	database uint32
-	key      relationKey
-	name     string
+	action       agentapi.Action
+	database     uint32
+	key          relationKey
+	schema, name string
 }
 
-func (e event) kindOf(c change) kind { return kind{c.action, e.database, c.key, c.name} }
+func (e event) kindOf(c change) kind {
+	key := c.key
+	// A job that truncates a table and fills it again writes to a new file each time.
+	if key.byFile && c.table.known {
+		key = relationKey{database: key.database, number: c.table.OID}
+	}
+	return kind{c.action, e.database, key, c.schema, c.name}
+}
 
 // mayList reports whether it can matter that a transaction changed so many rows of a table, of that total.
 func (s *selection) mayList(rows, total int64) bool {

@@ -14,17 +14,19 @@ type TimeTarget struct {
 	Drop walrecord.LSN
 	// Reached is set once a transaction has ended by Time. Until then, the records may all be from after the target.
 	Reached bool
+	// Passed is set by the record at which PostgreSQL would stop.
+	Passed bool
 }
 
 // Add takes the next record. It returns ErrPastEnd for the one at which PostgreSQL would stop.
 func (t *TimeTarget) Add(record *walrecord.Record) error {
 	if end, ok := record.End(); ok {
 		if end.Time.After(t.Time) {
+			t.Passed = true
 			return ErrPastEnd
 		}
-		if t.Reached = true; end.Committed {
-			t.Drop = 0
-		}
+		// A drop that precedes this had begun by the target, and to stop ahead of it could lose commits.
+		t.Reached, t.Drop = true, 0
 		return nil
 	}
 	// Of the shared catalogs, only pg_database is changed in place.

@@ -23,6 +23,8 @@ type Plan struct {
 	// End is the end of the WAL that may be used. WAL that arrives later is not, so that a second replay gives the same
 	// result.
 	End LSN
+	// WAL is what lies between the start of Backup and End. It is not set for a target that is a backup.
+	WAL WAL
 	// Complete is set if the WAL holds all that precedes the target. Replay that runs out of WAL has then succeeded.
 	Complete bool
 	// Known is how far the WAL is known to be readable. A replay that runs out before has met damage.
@@ -178,7 +180,7 @@ func (s Listing) plan(target agentapi.RestoreTarget) (Plan, bool) {
 		}
 		for _, b := range slices.Backward(r.backups) {
 			if (target.Time.IsZero() || !b.Finished.After(target.Time)) && (target.LSN == 0 || b.StopLSN <= target.LSN) {
-				plan.Backup = b
+				plan.Backup, plan.WAL = b, s.wal(b.StartLSN, r.end)
 				return plan, within
 			}
 			plan.ReplayEnd = b.StopLSN

@@ -12,7 +12,6 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
@@ -27,48 +26,69 @@ type StoredSegment struct {
 	path   string
 }
 
-// RestorableWAL is WAL without a gap that a backup can be replayed along.
-type RestorableWAL struct {
-	Window agentapi.RecoveryWindow
+// WAL is the part of an archive that a restore can replay from one backup on. It has no gap, and leaves out what a failover
+// left behind.
+type WAL struct {
+	dir        string
+	start, end LSN
+	// history says where each of its timelines ends.
+	history []postgres.Point
+}
+
+func (s Listing) wal(start, end LSN) WAL {
+	return WAL{dir: walPath(s.ID, s.Major), start: start, end: end, history: s.history()}
+}
+
+func (w WAL) includes(segment postgres.Segment) bool {
+	// The segment in which a timeline ends is read from its successor.
+	i := slices.IndexFunc(w.history, func(end postgres.Point) bool { return segment.Number < end.LSN/postgres.SegmentBytes })
+	return i >= 0 && w.history[i].Timeline == segment.Timeline &&
+		segment.Number >= uint64(w.start)/postgres.SegmentBytes && segment.Number < uint64(w.end)/postgres.SegmentBytes
+}
+
+// Restorable is the WAL of a recovery window.
+type Restorable struct {
+	WAL WAL
 	// Earliest is the end of its first backup.
 	Earliest LSN
-	Segments []StoredSegment
 }
 
-// RestorableWAL lists the WAL that a restore would replay, oldest first. That leaves out what a failover left behind.
-func (c *Client) RestorableWAL(ctx context.Context, archive Archive) ([]RestorableWAL, error) {
-	listing, err := c.Listing(ctx, archive)
-	if err != nil || len(listing.spans) == 0 {
-		return nil, err
-	}
-	var segments []StoredSegment
-	dir := walPath(archive.ID, archive.Major)
-	err = c.listWAL(ctx, dir, func(name string, stored time.Time) {
-		if segment, ok := storedSegment(name); ok {
-			segments = append(segments, StoredSegment{Segment: segment, Stored: stored, path: path.Join(dir, name)})
-		}
-	})
-	return listing.restorable(segments), err
-}
-
-// restorable takes segments in the order of their names.
-func (s Listing) restorable(segments []StoredSegment) (all []RestorableWAL) {
-	history, windows := s.history(), s.Windows()
-	segments = slices.CompactFunc(slices.DeleteFunc(segments, func(stored StoredSegment) bool {
-		// The segment in which a timeline ends is read from its successor.
-		i := slices.IndexFunc(history, func(end postgres.Point) bool { return stored.Number < end.LSN/postgres.SegmentBytes })
-		return i < 0 || history[i].Timeline != stored.Timeline
-	}), func(a, b StoredSegment) bool { return a.Segment == b.Segment })
-	for i, r := range s.walRanges() {
-		wal := RestorableWAL{Window: windows[i], Earliest: r.backups[0].StopLSN}
-		for _, stored := range segments {
-			if start := LSN(stored.Number * postgres.SegmentBytes); r.start <= start && start < r.end {
-				wal.Segments = append(wal.Segments, stored)
-			}
-		}
-		all = append(all, wal)
+// Restorable returns each recovery window, oldest first.
+func (s Listing) Restorable() (all []Restorable) {
+	for _, r := range s.walRanges() {
+		all = append(all, Restorable{WAL: s.wal(r.start, r.end), Earliest: r.backups[0].StopLSN})
 	}
 	return all
+}
+
+// Segments lists the segments of wal in order. It begins with the one before the first that was stored after since, and
+// returns none if there is no such first.
+func (c *Client) Segments(ctx context.Context, wal WAL, since time.Time) ([]StoredSegment, error) {
+	list := segmentList{wal: wal, since: since}
+	if err := c.listWAL(ctx, wal.dir, list.add); err != nil || !list.begun {
+		return nil, err
+	}
+	return list.segments, nil
+}
+
+// segmentList collects the result of Segments, and keeps nothing else of a listing.
+type segmentList struct {
+	wal      WAL
+	since    time.Time
+	begun    bool
+	segments []StoredSegment
+}
+
+// add takes files in the order of their names.
+func (l *segmentList) add(name string, stored time.Time) {
+	segment, ok := storedSegment(name)
+	if n := len(l.segments); !ok || !l.wal.includes(segment) || n > 0 && l.segments[n-1].Segment == segment {
+		return
+	}
+	if l.begun = l.begun || stored.After(l.since); !l.begun {
+		l.segments = l.segments[:0]
+	}
+	l.segments = append(l.segments, StoredSegment{Segment: segment, Stored: stored, path: path.Join(l.wal.dir, name)})
 }
 
 // ReadWAL passes on the content of each segment in turn, until each fails. It need not read a segment to its end.

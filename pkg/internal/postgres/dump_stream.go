@@ -19,8 +19,12 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/system"
 )
 
-// dumpBlockTimeout is how long a statement may wait for a dump's lock. Every query of that table queues behind it.
-const dumpBlockTimeout = 3 * time.Second
+const (
+	// dumpBlockTimeout is how long a statement may wait for a dump's lock. Every query of that table queues behind it.
+	dumpBlockTimeout = 3 * time.Second
+	// dumpWatchInterval is well below the default deadlock_timeout.
+	dumpWatchInterval = 250 * time.Millisecond
+)
 
 // StreamDump runs pg_dump on a local database, and gives store its output, which ends in an error unless it is whole. The
 // description lacks what only store knows: the ID, the archive, the size and the checksum.
@@ -39,9 +43,12 @@ func (in Instance) StreamDump(ctx context.Context, database string, store func(c
 	dump.Database, dump.Major = database, in.Version.Major
 
 	application := "howdah dump " + rand.Text()
+	client := in.client()
+	// Otherwise a backend that waits for a lock keeps its other locks after pg_dump has been killed.
+	client.options += " -c client_connection_check_interval=100"
 	// Every later version can read gzip, whatever it was built with. A subscription's password must not get into the
 	// repository, and a restored copy must not consume its changes.
-	cmd := in.client().command("pg_dump", slices.Concat(in.clientArguments(), []string{
+	cmd := client.command("pg_dump", slices.Concat(in.clientArguments(), []string{
 		"--dbname", Settings{"dbname": database, "application_name": application}.conninfo(), "--snapshot", snapshot,
 		"--format=custom", "--compress=1", "--encoding", dump.Encoding, "--quote-all-identifiers", "--no-subscriptions",
 		"--exclude-schema=howdah_restore_*", "--lock-wait-timeout=60000",
@@ -90,9 +97,20 @@ func (s *Session) beginDump(ctx context.Context) (dump agentapi.Dump, snapshot s
 	return dump, snapshot, err
 }
 
-// watchDump fails once the dump holds up another session. pg_dump locks every table against DDL until it ends.
+// blockedByDump finds a table for which a session has waited too long, since pg_dump locks every table against DDL until
+// it ends. If the dump waits for that session too, any wait is too long: PostgreSQL would soon end the session's statement
+// as a deadlock. The first condition spares a busy server the reading of pg_locks.
+const blockedByDump = `WITH dump AS (SELECT pid FROM pg_stat_activity WHERE application_name = $1 OR pid = pg_backend_pid())
+	SELECT relation::regclass::text FROM pg_locks waiter
+	WHERE EXISTS (SELECT FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND wait_event = 'relation')
+		AND locktype = 'relation' AND NOT granted AND pg_blocking_pids(pid) && ARRAY(TABLE dump)
+		AND (waitstart < clock_timestamp() - make_interval(secs => $2)
+			OR EXISTS (SELECT FROM dump WHERE waiter.pid = ANY (pg_blocking_pids(dump.pid))))
+	LIMIT 1`
+
+// watchDump fails once the dump holds up another session.
 func (s *Session) watchDump(ctx context.Context, application string, dumped <-chan struct{}) error {
-	tick := time.NewTicker(dumpBlockTimeout / 6)
+	tick := time.NewTicker(dumpWatchInterval)
 	defer tick.Stop()
 	for {
 		select {
@@ -104,15 +122,13 @@ func (s *Session) watchDump(ctx context.Context, application string, dumped <-ch
 			return err
 		}
 		var table string
-		err := s.conn.QueryRow(ctx, `SELECT relation::regclass::text FROM pg_locks
-			WHERE locktype = 'relation' AND NOT granted AND waitstart < clock_timestamp() - make_interval(secs => $2)
-				AND pg_blocking_pids(pid) && ARRAY(SELECT pid FROM pg_stat_activity WHERE application_name = $1 OR pid = pg_backend_pid())
-			LIMIT 1`, application, dumpBlockTimeout.Seconds()).Scan(&table)
-		if err == nil {
-			return fmt.Errorf("it was cancelled, because a statement such as ALTER TABLE or TRUNCATE waited for its lock on %s", table)
-		} else if !errors.Is(err, pgx.ErrNoRows) {
+		err := s.conn.QueryRow(ctx, blockedByDump, application, dumpBlockTimeout.Seconds()).Scan(&table)
+		if errors.Is(err, pgx.ErrNoRows) {
+			continue
+		} else if err != nil {
 			return err
 		}
+		return fmt.Errorf("it was cancelled, because a statement such as ALTER TABLE or TRUNCATE waited for its lock on %s", table)
 	}
 }
 

@@ -40,5 +40,21 @@ func TestStreamDump(t *testing.T) {
 		})
 		wantError(t, err, "waited for its lock on public.noise")
 		n.await(`SELECT count(*) FROM pg_stat_activity WHERE application_name LIKE 'howdah dump%'`, "0")
+
+		// It also gives way to a transaction that it waits for, whose statement would otherwise end in a deadlock.
+		n.sql(`CREATE TABLE public.other ()`)
+		migration, err := n.ConnectTo(t.Context(), adminDatabase)
+		must(t, err)
+		defer migration.Close()
+		must(t, migration.exec(t.Context(), `SET deadlock_timeout = '30s'; SET lock_timeout = 0; BEGIN; LOCK public.other`))
+		err = n.StreamDump(t.Context(), adminDatabase, func(context.Context, agentapi.Dump, io.Reader) error {
+			// By then the dump has made its own check for a deadlock.
+			n.await(`SELECT count(*) FROM pg_locks WHERE NOT granted AND waitstart < now() - interval '2 s'`, "1")
+			if err := migration.exec(t.Context(), `LOCK public.noise; COMMIT`); err != nil {
+				t.Errorf("the migration failed: %v", err)
+			}
+			return nil
+		})
+		wantError(t, err, "waited for its lock on public.noise")
 	})
 }

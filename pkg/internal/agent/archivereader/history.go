@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
@@ -33,29 +32,29 @@ func readHistory(ctx context.Context, client *pgbackrest.Client, db postgres.Ins
 	if len(archive.Backups) == 0 {
 		return fmt.Errorf("the repository has no backup in an archive %s, so there is no earlier moment to go back to", query.Archive)
 	}
-	ranges, err := client.RestorableWAL(ctx, archive)
+	listing, err := client.Listing(ctx, archive)
 	if err != nil {
 		return err
 	}
 	live := openCatalog(ctx, db, query.Current)
-	ranges = narrow(ranges, query, lookBack*live.checkpointTimeout)
-
-	scanner, periods := history.NewScanner(query, archive.Major, live), []agentapi.RecoveryWindow{}
-	progress := agentapi.ArchiveAnswer{}
-	for _, r := range ranges {
-		progress.Total += len(r.Segments)
-		if !r.Window.To.Before(r.Window.From) {
-			periods = append(periods, r.Window)
+	windows := listing.Restorable()
+	segments, progress := make([][]pgbackrest.StoredSegment, len(windows)), agentapi.ArchiveAnswer{}
+	for i, w := range windows {
+		if segments[i], err = client.Segments(ctx, w.WAL, query.Since.Add(-lookBack*live.checkpointTimeout)); err != nil {
+			return err
 		}
+		progress.Total += len(segments[i])
 	}
+
+	scanner := history.NewScanner(query, archive.Major, live)
 	var sentAt time.Time
-	for _, r := range ranges {
+	for i, w := range windows {
 		reader, err := walrecord.NewReader(archive.Major)
 		if err != nil {
 			return err
 		}
-		scanner.Begin(r.Earliest)
-		err = client.ReadWAL(ctx, r.Segments, func(segment pgbackrest.StoredSegment, content io.Reader) error {
+		scanner.Begin(w.Earliest)
+		err = client.ReadWAL(ctx, segments[i], func(segment pgbackrest.StoredSegment, content io.Reader) error {
 			if time.Since(sentAt) > progressInterval {
 				if err := send(progress); err != nil {
 					return err
@@ -72,26 +71,23 @@ func readHistory(ctx context.Context, client *pgbackrest.Client, db postgres.Ins
 		}
 	}
 	found := scanner.Finish()
-	found.Periods, found.Warnings = periods, live.warnings
+	found.Periods, found.Warnings = within(listing.Windows(), query), live.warnings
 	return send(agentapi.ArchiveAnswer{History: &found})
 }
 
-// narrow cuts the ranges down to the query's period, and to the segments that were archived from lead before that on.
-// A window that then ends before it begins has no part in the period.
-func narrow(ranges []pgbackrest.RestorableWAL, query agentapi.HistoryQuery, lead time.Duration) (needed []pgbackrest.RestorableWAL) {
-	for _, r := range ranges {
-		first := slices.IndexFunc(r.Segments, func(s pgbackrest.StoredSegment) bool { return s.Stored.After(query.Since.Add(-lead)) })
-		if first < 0 {
-			first = len(r.Segments)
+// within cuts the windows down to the query's period.
+func within(windows []agentapi.RecoveryWindow, query agentapi.HistoryQuery) []agentapi.RecoveryWindow {
+	periods := []agentapi.RecoveryWindow{}
+	for _, w := range windows {
+		if query.Since.After(w.From) {
+			w.From = query.Since.UTC()
 		}
-		r.Segments = r.Segments[first:]
-		if query.Since.After(r.Window.From) {
-			r.Window.From = query.Since.UTC()
+		if !query.Until.IsZero() && query.Until.Before(w.To) {
+			w.To = query.Until.UTC()
 		}
-		if !query.Until.IsZero() && query.Until.Before(r.Window.To) {
-			r.Window.To = query.Until.UTC()
+		if !w.To.Before(w.From) {
+			periods = append(periods, w)
 		}
-		needed = append(needed, r)
 	}
-	return needed
+	return periods
 }

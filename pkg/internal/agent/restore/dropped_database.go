@@ -7,60 +7,74 @@ import (
 	"slices"
 	"time"
 
+	"github.com/howdah-operator/howdah/pkg/internal/agent/syncutil"
 	"github.com/howdah-operator/howdah/pkg/internal/history"
 	"github.com/howdah-operator/howdah/pkg/internal/pgbackrest"
-	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 	"github.com/howdah-operator/howdah/pkg/internal/walrecord"
 )
 
-// clockSkew is how far the repository's clock may be behind the primary's.
-const clockSkew = time.Minute
+const (
+	// clockSlack is how long before a target reading begins, since commits are not strictly in the order of their times.
+	clockSlack = time.Minute
+	// A replay outlasts a few failures of the repository, and so must the search that precedes it.
+	dropSearchAttempts, dropSearchPause = 3, 2 * time.Second
+)
 
-// findLaterDrop returns the LSN at which a replay to the plan's time must stop, so as not to lose a database that was
-// dropped after that time. It is zero if the time itself will do. It usually reads only the WAL around the target.
-func (j *Job) findLaterDrop(ctx context.Context) (pgbackrest.LSN, error) {
-	plan := j.Plan
-	archive, err := j.Client.Archive(ctx, plan.Archive)
-	if err != nil {
-		return 0, err
+// laterDrop returns the LSN at which a replay to the plan's time must stop, so as not to lose a database that was dropped
+// after that time. It is zero if the time itself will do, or if the WAL cannot be read: PostgreSQL may still replay
+// that, and otherwise says what is wrong with it.
+func (j *Job) laterDrop(ctx context.Context) pgbackrest.LSN {
+	for attempt := 1; ; attempt++ {
+		drop, err := j.searchForDrop(ctx)
+		if err == nil {
+			return drop
+		}
+		if attempt == dropSearchAttempts || !syncutil.Sleep(ctx, dropSearchPause) {
+			j.DB.Log.Warn("Cannot tell whether a DROP DATABASE follows the target", "err", err)
+			return 0
+		}
 	}
-	ranges, err := j.Client.RestorableWAL(ctx, archive)
-	if err != nil {
-		return 0, err
-	}
-	var replayed []pgbackrest.StoredSegment
-	for _, r := range ranges {
-		replayed = append(replayed, slices.DeleteFunc(r.Segments, func(s pgbackrest.StoredSegment) bool {
-			return s.Number < uint64(plan.Backup.StartLSN)/postgres.SegmentBytes || s.Number*postgres.SegmentBytes >= uint64(plan.End) ||
-				s.Timeline > plan.Timeline
-		})...)
-	}
-	near := slices.IndexFunc(replayed, func(s pgbackrest.StoredSegment) bool { return s.Stored.After(plan.Target.Time.Add(-clockSkew)) })
-	if near < 0 {
-		return 0, nil
-	}
-	target, err := j.readToTarget(ctx, replayed[near:])
-	// If the clocks differ by more, a commit from after the target may precede what was read.
-	if err == nil && target.Drop != 0 && !target.Reached && near > 0 {
-		target, err = j.readToTarget(ctx, replayed)
-	}
-	if err != nil || target.Drop < plan.Backup.StopLSN {
-		return 0, err
-	}
-	return target.Drop, nil
 }
 
-func (j *Job) readToTarget(ctx context.Context, segments []pgbackrest.StoredSegment) (history.TimeTarget, error) {
-	target := history.TimeTarget{Time: j.Plan.Target.Time}
-	reader, err := walrecord.NewReader(j.Plan.Major)
+func (j *Job) searchForDrop(ctx context.Context) (pgbackrest.LSN, error) {
+	segments, err := j.Client.Segments(ctx, j.Plan.WAL, time.Time{})
 	if err != nil {
-		return target, err
+		return 0, err
 	}
-	err = j.Client.ReadWAL(ctx, segments, func(segment pgbackrest.StoredSegment, content io.Reader) error {
-		return reader.ReadSegment(content, segment.Number, target.Add)
+	return findDrop(j.Plan, segments, func(segments []pgbackrest.StoredSegment, target *history.TimeTarget) error {
+		reader, err := walrecord.NewReader(j.Plan.Major)
+		if err != nil {
+			return err
+		}
+		return j.Client.ReadWAL(ctx, segments, func(segment pgbackrest.StoredSegment, content io.Reader) error {
+			return reader.ReadSegment(content, segment.Number, target.Add)
+		})
 	})
-	if errors.Is(err, history.ErrPastEnd) {
-		err = nil
+}
+
+// findDrop reads from the last transaction that ended by the target to the first that ended after it. The times at which
+// segments were stored are by the repository's clock, and so only say where to look first.
+func findDrop(plan pgbackrest.Plan, segments []pgbackrest.StoredSegment,
+	read func([]pgbackrest.StoredSegment, *history.TimeTarget) error,
+) (pgbackrest.LSN, error) {
+	first := slices.IndexFunc(segments, func(s pgbackrest.StoredSegment) bool { return s.Stored.After(plan.Target.Time.Add(-clockSlack)) })
+	if first < 0 {
+		first = len(segments)
 	}
-	return target, err
+	for back := 1; ; back *= 4 {
+		first = max(first-back, 0)
+		target := history.TimeTarget{Time: plan.Target.Time}
+		err := read(segments[first:], &target)
+		switch {
+		case err != nil && !errors.Is(err, history.ErrPastEnd):
+			return 0, err
+		case !target.Reached && first > 0:
+		case !target.Passed && !plan.Complete: // commits from before the target may be missing, which replay must refuse
+			return 0, nil
+		case target.Drop < plan.Backup.StopLSN: // no replay can stop before the end of its backup
+			return 0, nil
+		default:
+			return target.Drop, nil
+		}
+	}
 }

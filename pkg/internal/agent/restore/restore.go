@@ -148,12 +148,9 @@ func (j *Job) Run(ctx context.Context, show func(agentapi.Restoring), inspect fu
 		recovery.Timeline = plan.Timeline
 	}
 	if !recovery.Time.IsZero() {
-		if drop, err := j.findLaterDrop(ctx); err != nil {
-			// The replay reads the same WAL, and says what is wrong with it.
-			j.DB.Log.Warn("Cannot tell whether a DROP DATABASE follows the target", "err", err)
-		} else if drop != 0 {
+		if drop := j.laterDrop(ctx); drop != 0 {
 			j.DB.Log.Info("Stopping before a DROP DATABASE that follows the target", "lsn", drop.String())
-			recovery.Time, recovery.LSN, recovery.MayRunOut = time.Time{}, uint64(drop), false
+			recovery.Time, recovery.LSN = time.Time{}, uint64(drop)
 		}
 	}
 	recovered, err := j.DB.Recover(ctx, recovery)
