@@ -1,17 +1,14 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/remotecommand"
 	"k8s.io/client-go/util/exec"
@@ -27,53 +24,41 @@ import (
 type archiveSource struct {
 	cluster    *v1alpha1.PGCluster
 	repository resources.BackupTarget
-	// If a tenant was named, tenant is that, and database the one to show.
-	tenant   *v1alpha1.PGDatabase
-	database string
 	// exec runs a command in a member's pod.
 	exec func(ctx context.Context, member string, argv []string, stdout, stderr io.Writer) error
 	// flush has the primary archive its latest commits.
 	flush func(context.Context) error
 }
 
-// openArchive takes the name of a cluster, or of a tenant.
-func (o *targetOptions) openArchive(ctx context.Context, name string, chosen repositoryFlag) (*archiveSource, error) {
+// findSubject takes the name of a cluster or of a tenant, and returns one of the two.
+func (o *targetOptions) findSubject(ctx context.Context, name string) (*v1alpha1.PGCluster, *tenantArchive, error) {
 	source, err := o.source()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	found, err := findResource(ctx, source, name)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	a := &archiveSource{}
 	switch found := found.(type) {
 	case *v1alpha1.PGCluster:
-		a.cluster = found
+		return found, nil, nil
 	case *v1alpha1.PGDatabase:
-		if a.database = found.Status.DatabaseName; a.database == "" {
-			return nil, fmt.Errorf("PGDatabase %s has no database yet. See: howdah why pgdatabase/%[1]s -n %s", found.Name, found.Namespace)
-		}
-		a.tenant = found
-		ref := found.Spec.ClusterRef
-		a.cluster, err = source.Howdah.HowdahV1alpha1().PGClusters(cmp.Or(ref.Namespace, found.Namespace)).Get(ctx, ref.Name, metav1.GetOptions{})
-		if apierrors.IsForbidden(err) {
-			return nil, fmt.Errorf("only the cluster's owner can read its repository, so ask them to run this: %w", err)
-		} else if err != nil {
-			return nil, err
-		}
-	default:
-		return nil, fmt.Errorf("%s is not a PGCluster or a PGDatabase", name)
+		return nil, &tenantArchive{client: source.Howdah.HowdahV1alpha1().PGDatabases(found.Namespace), tenant: found}, nil
 	}
-	if a.repository, err = chooseRepository(a.cluster, chosen); err != nil {
+	return nil, nil, fmt.Errorf("%s is not a PGCluster or a PGDatabase", name)
+}
+
+func (o *targetOptions) openArchive(cluster *v1alpha1.PGCluster, chosen repositoryFlag) (*archiveSource, error) {
+	repository, err := chooseRepository(cluster, chosen)
+	if err != nil {
 		return nil, err
 	}
-
+	a := &archiveSource{cluster: cluster, repository: repository}
 	t, err := o.connect(a.cluster.Name)
 	if err != nil {
 		return nil, err
 	}
-	t.namespace = a.cluster.Namespace
 	a.exec = func(ctx context.Context, member string, argv []string, stdout, stderr io.Writer) error {
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: t.namespace, Name: member}}
 		return t.exec(ctx, pod, argv, remotecommand.StreamOptions{Stdout: stdout, Stderr: stderr})
@@ -102,22 +87,16 @@ func chooseRepository(cluster *v1alpha1.PGCluster, chosen repositoryFlag) (resou
 	return resources.ForLatestState(targets)[0], nil
 }
 
-// reader chooses the member that does the work: a standby that is ready, so as to spare the primary.
+// reader chooses the member that does the work.
 func (a *archiveSource) reader() (string, error) {
-	status := a.cluster.Status
-	if a.cluster.Spec.Hibernated {
-		return "", fmt.Errorf("cluster %s is hibernated, and only a member can read the repository. Set spec.hibernated to false first", a.cluster.Name)
-	}
-	if i := slices.IndexFunc(status.Members, func(m v1alpha1.MemberStatus) bool { return m.Ready && m.Name != status.Primary }); i >= 0 {
-		return status.Members[i].Name, nil
-	}
+	member := resources.ArchiveReader(&a.cluster.Status)
 	switch {
-	case status.Primary != "":
-		return status.Primary, nil
-	case len(status.Members) > 0:
-		return status.Members[0].Name, nil // its agent may run, though PostgreSQL does not
+	case a.cluster.Spec.Hibernated:
+		return "", fmt.Errorf("cluster %s is hibernated, and only a member can read the repository. Set spec.hibernated to false first", a.cluster.Name)
+	case member == "":
+		return "", fmt.Errorf("cluster %s has no member yet that could read the repository", a.cluster.Name)
 	}
-	return "", fmt.Errorf("cluster %s has no member yet that could read the repository", a.cluster.Name)
+	return member, nil
 }
 
 // run has a member answer a query, and copies what it prints.

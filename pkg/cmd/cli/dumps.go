@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/screen"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/resources"
@@ -38,7 +36,13 @@ func newDumpsCommand() *cobra.Command {
 			if _, shown := terminal(command.OutOrStdout()); shown && o.download != "" {
 				return usageErrorf("a dump is not text. Send it to a file, or to pg_restore")
 			}
-			source, err := o.openArchive(ctx, args[0], o.repository)
+			cluster, tenant, err := o.findSubject(ctx, args[0])
+			if err != nil {
+				return err
+			} else if tenant != nil {
+				return o.runForTenant(ctx, tenant, command.OutOrStdout())
+			}
+			source, err := o.openArchive(cluster, o.repository)
 			if err != nil {
 				return err
 			}
@@ -56,14 +60,11 @@ func newDumpsCommand() *cobra.Command {
 }
 
 func (o *dumpsOptions) run(ctx context.Context, source *archiveSource, out io.Writer) error {
-	if source.database != "" && o.database != "" {
-		return usageErrorf("--database is for a PGCluster. A PGDatabase has only one")
-	}
 	if o.repository == "" {
-		source.repository = dumpRepository(source.cluster)
+		source.repository = resources.ForDumps(resources.BackupTargets(source.cluster))
 	}
 	dumps := []agentapi.Dump{}
-	query := agentapi.ArchiveQuery{Dumps: &agentapi.DumpsQuery{Database: cmp.Or(source.database, o.database)}}
+	query := agentapi.ArchiveQuery{Dumps: &agentapi.DumpsQuery{Database: o.database}}
 	err := source.ask(ctx, query, func(answer agentapi.ArchiveAnswer) {
 		if answer.Dump != nil {
 			dumps = append(dumps, *answer.Dump)
@@ -73,10 +74,11 @@ func (o *dumpsOptions) run(ctx context.Context, source *archiveSource, out io.Wr
 		return err
 	}
 	if o.download == "" {
-		list := struct {
-			Dumps []agentapi.Dump `json:"dumps"`
-		}{dumps}
-		return o.output.print(out, list, func(s screen.Screen) { printDumps(s, dumps, source.repository) })
+		none := "Found no dump in " + source.repository.Name.Field() + "."
+		if source.repository.Dumps == nil {
+			none += " To take them, set dumps beside it."
+		}
+		return o.print(out, dumpList{Dumps: dumps}, none)
 	}
 	i := slices.IndexFunc(dumps, func(dump agentapi.Dump) bool { return dump.ID == o.download })
 	if i < 0 {
@@ -93,27 +95,42 @@ func (o *dumpsOptions) run(ctx context.Context, source *archiveSource, out io.Wr
 	return nil
 }
 
-// dumpRepository is the first repository, unless only the second gets dumps. The cluster must have spec.backup.
-func dumpRepository(cluster *v1alpha1.PGCluster) resources.BackupTarget {
-	targets := resources.BackupTargets(cluster)
-	return targets[max(0, slices.IndexFunc(targets, func(t resources.BackupTarget) bool { return t.Dumps != nil }))]
+func (o *dumpsOptions) runForTenant(ctx context.Context, archive *tenantArchive, out io.Writer) error {
+	if o.database != "" || o.download != "" || o.repository != "" {
+		return usageErrorf("--database, --download and --repository are for a PGCluster")
+	}
+	excerpt, err := archive.ask(ctx, nil)
+	if err != nil {
+		return err
+	}
+	list := dumpList{Dumps: append([]agentapi.Dump{}, excerpt.Dumps...), Omitted: excerpt.OmittedDumps}
+	return o.print(out, list, "Found no dump of this tenant. The cluster's owner chooses which databases get dumps.")
 }
 
-func printDumps(s screen.Screen, dumps []agentapi.Dump, repository resources.BackupTarget) {
-	if len(dumps) == 0 {
-		hint := ""
-		if repository.Dumps == nil {
-			hint = " To take them, set spec.backup.dumps."
-		}
-		s.Line(screen.Plain.Of("Found no dump in " + repository.Name.Field() + "." + hint))
+// dumpList is what -o prints. Omitted counts the earlier dumps that a reply to a tenant has no room for.
+type dumpList struct {
+	Dumps   []agentapi.Dump `json:"dumps"`
+	Omitted int             `json:"omitted,omitempty"`
+}
+
+func (o *dumpsOptions) print(out io.Writer, list dumpList, none string) error {
+	return o.output.print(out, list, func(s screen.Screen) { printDumps(s, list, none) })
+}
+
+func printDumps(s screen.Screen, list dumpList, none string) {
+	if len(list.Dumps) == 0 {
+		s.Line(screen.Plain.Of(none))
 		return
 	}
 	var rows [][]screen.Text
-	for _, dump := range dumps {
+	for _, dump := range list.Dumps {
 		rows = append(rows, []screen.Text{
 			screen.Strong.Of(dump.ID), screen.Plain.Of(screen.Time(dump.Time)), screen.Plain.Of(sqlName(dump.Database)),
 			screen.Plain.Of(strconv.Itoa(dump.Major)), screen.Plain.Of(screen.Bytes(dump.Bytes)),
 		})
 	}
 	s.Table("ID TIME DATABASE VERSION SIZE", rows)
+	if list.Omitted > 0 {
+		s.Line(screen.Wary.Of("Not shown: " + screen.Count(list.Omitted, "earlier dump") + ", which the cluster's owner can list."))
+	}
 }

@@ -32,13 +32,20 @@ func newHistoryCommand() *cobra.Command {
 			"in place of --time. A standby reads all of the period's WAL, so a shorter period is quicker.",
 		Example: `  howdah history shop
   howdah history shop --since 72h --database orders
-  howdah history shop --since 20m --min-rows 1`,
+  howdah history shop --since 20m --min-rows 1
+  howdah history checkout    # a tenant`,
 		Args: cobra.ExactArgs(1),
 		RunE: o.withTimeout(func(ctx context.Context, command *cobra.Command, args []string) error {
 			if err := o.complete(time.Now()); err != nil {
 				return err
 			}
-			source, err := o.openArchive(ctx, args[0], o.repository)
+			cluster, tenant, err := o.findSubject(ctx, args[0])
+			if err != nil {
+				return err
+			} else if tenant != nil {
+				return o.runForTenant(ctx, tenant, command.OutOrStdout())
+			}
+			source, err := o.openArchive(cluster, o.repository)
 			if err != nil {
 				return err
 			}
@@ -96,12 +103,9 @@ func (o *historyOptions) run(ctx context.Context, source *archiveSource, out, pr
 	if status := source.repository.Status; status != nil {
 		current = status.Archive
 	}
-	query.Archive, query.Database = cmp.Or(query.Archive, current), cmp.Or(source.database, query.Database)
+	query.Archive = cmp.Or(query.Archive, current)
 	query.Current = query.Archive == current
-	switch {
-	case source.database != "" && o.query.Database != "":
-		return usageErrorf("--database is for a PGCluster. A PGDatabase has only one")
-	case query.Archive == "":
+	if query.Archive == "" {
 		return fmt.Errorf("cluster %s has archived nothing yet. See: howdah why %[1]s -n %s", source.cluster.Name, source.cluster.Namespace)
 	}
 	// The mistake may be a few seconds old.
@@ -126,5 +130,20 @@ func (o *historyOptions) run(ctx context.Context, source *archiveSource, out, pr
 	} else if history == nil {
 		return errors.New("the connection to the member ended before it had answered")
 	}
-	return o.output.print(out, history, func(s screen.Screen) { printHistory(s, *history, query, source) })
+	return o.output.print(out, history, func(s screen.Screen) { printHistory(s, *history, query, source.cluster) })
+}
+
+func (o *historyOptions) runForTenant(ctx context.Context, archive *tenantArchive, out io.Writer) error {
+	query := o.query
+	if query.Database != "" || query.Archive != "" || o.repository != "" {
+		return usageErrorf("--database, --archive and --repository are for a PGCluster")
+	}
+	excerpt, err := archive.ask(ctx, &agentapi.TenantHistoryQuery{Since: query.Since, Until: query.Until, MinRows: query.MinRows, Limit: query.Limit})
+	if err != nil {
+		return err
+	} else if excerpt.History == nil {
+		return errors.New("the operator's reply has no history")
+	}
+	query.Current = true
+	return o.output.print(out, excerpt.History, func(s screen.Screen) { printHistory(s, *excerpt.History, query, archive.tenant) })
 }

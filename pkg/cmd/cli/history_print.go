@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/screen"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 )
@@ -13,7 +15,7 @@ import (
 // maxChangesShown is for one event. A DROP SCHEMA may take thousands of tables.
 const maxChangesShown = 5
 
-func printHistory(s screen.Screen, history agentapi.History, query agentapi.HistoryQuery, source *archiveSource) {
+func printHistory(s screen.Screen, history agentapi.History, query agentapi.HistoryQuery, subject metav1.Object) {
 	note := func(tone screen.Tone, format string, args ...any) {
 		s.Paragraph(screen.Text{}, tone.Of(fmt.Sprintf(format, args...)))
 	}
@@ -62,18 +64,16 @@ func printHistory(s screen.Screen, history agentapi.History, query agentapi.Hist
 	if query.Current && (!query.Until.IsZero() || len(periods) > 1) {
 		note(screen.Wary, "What was renamed in WAL that was not read may have its later name here.")
 	}
-	named := source.cluster.ObjectMeta
-	if source.tenant != nil {
-		named = source.tenant.ObjectMeta
-	}
-	note(screen.Faint, "To restore to just before one: howdah restore %s -n %s --before ID", named.Name, named.Namespace)
+	note(screen.Faint, "To restore to just before one: howdah restore %s -n %s --before ID", subject.GetName(), subject.GetNamespace())
 }
 
 func describeEvent(event agentapi.Event) (lines []screen.Text) {
 	for _, change := range event.Changes[:min(len(event.Changes), maxChangesShown)] {
 		lines = append(lines, describeChange(change, event.Partial))
 	}
-	if more := len(event.Changes) - len(lines); more > 0 {
+	if more := len(event.Changes) - len(lines); event.MoreChanges > 0 {
+		lines = append(lines, screen.Faint.Of(fmt.Sprintf("and %d more, of which -o yaml lists %d", more+event.MoreChanges, more)))
+	} else if more > 0 {
 		lines = append(lines, screen.Faint.Of(fmt.Sprintf("and %d more, which -o yaml lists", more)))
 	}
 	return lines

@@ -25,6 +25,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/howdah-operator/howdah/pkg/internal/agent/archivereader"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/backup"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/branch"
 	"github.com/howdah-operator/howdah/pkg/internal/agent/clone"
@@ -260,6 +261,7 @@ func (a *agent) httpServer(ctx context.Context) *httpapi.Server {
 		Clones:       clone.NewServer(a.db, &a.snapshots),
 		Branches:     branch.NewServer(a.db, a.volume, &a.snapshots),
 		UpgradeCheck: upgrade.CheckServer{DB: a.db, Volume: a.volume},
+		ReadArchive:  archivereader.NewService(a.Options.Options).Read,
 		UpgradeDelta: upgrade.DeltaHandler(a.volume),
 		Metrics:      metrics.Handler(ctx, a.db, a.volume, &a.snapshots, a.peers.View, a.kube.ReadError, a.queries),
 	}

@@ -138,6 +138,12 @@ func TestDumpsToASecondRepositoryOnAVolume(t *testing.T) {
 		t.Fatalf("the second repository has %+v, and the first %+v", listed, inFirst)
 	}
 	dump := listed[0].Dump
+	for since, want := range map[time.Time]int{dump.Time: 1, dump.Time.Add(time.Second): 0} {
+		query := agentapi.ArchiveQuery{Repository: agentapi.SecondRepository, Dumps: &agentapi.DumpsQuery{Since: since}}
+		if excerpt, err := p.client().ReadArchive(t.Context(), query); err != nil || len(excerpt.Dumps) != want {
+			t.Errorf("since %s the agent lists %+v: %v", since, excerpt.Dumps, err)
+		}
+	}
 	content, err := p.readArchive(agentapi.ArchiveQuery{Repository: agentapi.SecondRepository, Download: dump.ID})
 	if err != nil || !bytes.HasPrefix(content, []byte("PGDMP")) || int64(len(content)) != dump.Bytes {
 		t.Errorf("the download of %+v has %d bytes: %v", dump, len(content), err)

@@ -23,7 +23,7 @@ func TestFrozenFormats(t *testing.T) {
 		frozen.Fields[agentapi.Config]("config"), frozen.Fields[agentapi.RepositoryCredentials]("repositories"),
 		frozen.Fields[pooler.Config]("pooler-config"), frozen.Fields[pooler.Report]("pooler-report"),
 		frozen.Fields[volume.StateBlock]("state"), frozen.Fields[pgconf.LastGood]("last-good"),
-		frozen.Fields[source.Followed]("followed"), frozen.Fields[pgbackrest.Mark]("mark"),
+		frozen.Fields[source.Followed]("followed"), frozen.Fields[pgbackrest.Mark]("mark"), frozen.Fields[agentapi.Dump]("dump"),
 		frozen.Fields[agentapi.Status]("status"), frozen.Fields[agentapi.Heartbeat]("heartbeat"), frozen.Fields[agentapi.Listener]("listener"),
 		frozen.Fields[agentapi.Notice]("notice"), frozen.Fields[agentapi.Answer]("answer"), frozen.Fields[agentapi.PromoteRequest]("promote"),
 		frozen.Fields[agentapi.SwitchoverRequest]("switchover"), frozen.Fields[agentapi.SwitchoverResponse]("switchover-answer"),

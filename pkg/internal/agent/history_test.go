@@ -106,6 +106,16 @@ func TestRestoreToJustBeforeEachEventOfTheHistory(t *testing.T) {
 		t.Fatalf("got %q in %+v", found, history)
 	}
 
+	// The operator gets the same for a tenant.
+	ofOrders := query
+	ofOrders.Database = "orders"
+	excerpt, err := standby.client().ReadArchive(t.Context(), agentapi.ArchiveQuery{History: &ofOrders})
+	if err != nil || len(excerpt.History.Events) != 1 || excerpt.History.Events[0].ID != history.Events[2].ID {
+		t.Errorf("the agent answers %+v, and %v", excerpt.History, err)
+	}
+	_, err = standby.client().ReadArchive(t.Context(), agentapi.ArchiveQuery{Download: "any"})
+	wantError(t, err, "must have history or dumps")
+
 	before := func(event int) agentapi.RestoreTarget {
 		lsn, err := agentapi.EventLSN(history.Events[event].ID)
 		must(t, err)
@@ -137,7 +147,7 @@ func TestRestoreToJustBeforeEachEventOfTheHistory(t *testing.T) {
 
 	segment := b.keys("/archive/", "/0000000200000000/", ".zst")[0]
 	b.damage(segment)
-	_, err := standby.readArchive(agentapi.ArchiveQuery{History: &query})
+	_, err = standby.readArchive(agentapi.ArchiveQuery{History: &query})
 	wantError(t, err, "WAL segment "+filepath.Base(segment)[:24])
 	query.Archive = "1-other"
 	_, err = standby.readArchive(agentapi.ArchiveQuery{History: &query})

@@ -73,4 +73,6 @@ type Dump struct {
 type DumpsQuery struct {
 	// Database leaves out the dumps of other databases.
 	Database string `json:"database,omitempty"`
+	// Since leaves out earlier dumps.
+	Since time.Time `json:"since,omitzero"`
 }

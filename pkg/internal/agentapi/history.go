@@ -74,6 +74,8 @@ type Event struct {
 	Database    string   `json:"database,omitempty"`
 	DatabaseOID uint32   `json:"databaseOID"`
 	Changes     []Change `json:"changes"`
+	// MoreChanges counts those that an ArchiveExcerpt has no room for.
+	MoreChanges int `json:"moreChanges,omitempty"`
 	// Partial is set if the transaction may have done more, as when it began before the WAL that was read.
 	Partial bool `json:"partial,omitempty"`
 }

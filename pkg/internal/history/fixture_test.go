@@ -19,7 +19,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/walrecord"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -28,7 +28,7 @@ func must(t *testing.T, err error) {
 
 // server is a real PostgreSQL that keeps its WAL.
 type server struct {
-	t     *testing.T
+	t     testing.TB
 	major int
 	dir   string
 	// programs is its directory of those, and settings are its arguments.
@@ -41,7 +41,7 @@ type server struct {
 // nobody runs PostgreSQL in place of root, which it refuses.
 const nobody = 65534
 
-func newServer(t *testing.T, major int, settings ...string) *server {
+func newServer(t testing.TB, major int, settings ...string) *server {
 	programs, err := filepath.EvalSymlinks(fmt.Sprintf("../../../.deps/postgresql-%d/bin", major))
 	if err != nil {
 		t.Fatalf("PostgreSQL %d is missing: run hack/deps.sh test: %v", major, err)
@@ -149,9 +149,14 @@ func (s *server) scan(first uint64, query agentapi.HistoryQuery, live Catalog) a
 
 func (s *server) read(first uint64, each func(*walrecord.Record) error) {
 	s.t.Helper()
+	s.readUntil(first, s.nextSegment(), each)
+}
+
+func (s *server) readUntil(first, end uint64, each func(*walrecord.Record) error) {
+	s.t.Helper()
 	reader, err := walrecord.NewReader(s.major)
 	must(s.t, err)
-	for number, end := first, s.nextSegment(); number < end; number++ {
+	for number := first; number < end; number++ {
 		file, err := os.Open(filepath.Join(s.dir, "data", "pg_wal", postgres.Segment{Timeline: 1, Number: number}.Name()))
 		must(s.t, err)
 		err = reader.ReadSegment(file, number, each)

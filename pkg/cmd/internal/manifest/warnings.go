@@ -70,6 +70,7 @@ var writtenAnnotations = []string{
 	naming.AnnotationRemoteOwnerName, naming.AnnotationTemplateLabels, naming.AnnotationTemplateAnnotations,
 	naming.AnnotationHash, naming.AnnotationManagedFor, naming.AnnotationAppliedLabels, naming.AnnotationAppliedAnnotations,
 	naming.AnnotationCutover, naming.AnnotationSourceStoppedAt, naming.AnnotationForBranch,
+	naming.AnnotationArchiveRequest, naming.AnnotationArchiveReply,
 }
 
 func metadataWarnings(u *unstructured.Unstructured) (warnings []FieldError) {

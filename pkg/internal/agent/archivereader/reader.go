@@ -1,4 +1,4 @@
-// Package archivereader answers a workstation's questions about the repository. It runs in a member's pod, which has the
+// Package archivereader answers questions about the repository's WAL and dumps. It runs in a member's pod, which has the
 // credentials, but as a process of its own, so that reading much WAL cannot hold up the agent. It only reads.
 package archivereader
 
@@ -69,6 +69,9 @@ func listDumps(ctx context.Context, dumps *pgbackrest.Dumps, query agentapi.Dump
 		return err
 	}
 	for _, dump := range all {
+		if dump.Time.Before(query.Since) {
+			continue
+		}
 		if err := send(agentapi.ArchiveAnswer{Dump: &dump}); err != nil {
 			return err
 		}

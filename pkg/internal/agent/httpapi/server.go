@@ -77,6 +77,7 @@ type Server struct {
 	// ServePooler takes over the connection of the named pooler.
 	ServePooler    func(w http.ResponseWriter, r *http.Request, name string)
 	PoolerLogin    func(context.Context, agentapi.PoolerLoginRequest) (agentapi.PoolerLogin, error)
+	ReadArchive    func(context.Context, agentapi.ArchiveQuery) (agentapi.ArchiveExcerpt, error)
 	Member         Member
 	Backups        Backups
 	Tenants        Tenants
@@ -141,6 +142,7 @@ func (s *Server) Handler() http.Handler {
 	api.Handle("POST "+agentapi.PathBackups, call(s.Backups.ListBackups))
 	api.Handle("POST "+agentapi.PathFlushArchive, trigger(s.Backups.Flush))
 	api.Handle("POST "+agentapi.PathCheckRestore, call(s.Backups.CheckRestore))
+	api.Handle("POST "+agentapi.PathReadArchive, call(s.ReadArchive))
 	api.HandleFunc("POST "+agentapi.PathStandbyBackup, s.Backups.ServeStandbyBackup)
 	api.HandleFunc("GET "+agentapi.PathBackupTunnel, s.Backups.ServeBackupTunnel)
 	api.Handle("GET "+agentapi.PathTenants, query(s.Tenants.List))

@@ -58,6 +58,7 @@ type Controller struct {
 	podMonitors scraping.PodMonitors
 	namespaces  cache.SharedIndexInformer
 	primaryOf   func(*v1alpha1.PGCluster) (primary, error)
+	memberOf    func(*v1alpha1.PGCluster, string) (archiveReader, error)
 	logIn       func(context.Context, credentials.Login) error
 
 	// lifetime bounds the calls that outlast a sync.
@@ -99,6 +100,9 @@ func New(ctx context.Context, clients kube.Clients, caches *kube.Caches, events 
 		lifetime: ctx, shared: map[cache.ObjectName]*sharedState{},
 		primaryOf: func(cluster *v1alpha1.PGCluster) (primary, error) {
 			return caches.Agent(cluster, cluster.Status.Primary)
+		},
+		memberOf: func(cluster *v1alpha1.PGCluster, member string) (archiveReader, error) {
+			return caches.Agent(cluster, member)
 		},
 		namespaces: kube.NewInformer(clients.Core.Namespaces(), &corev1.Namespace{}, func(*metav1.ListOptions) {}),
 	}

@@ -305,7 +305,8 @@ func (f *fixture) calling(key cache.ObjectName) bool {
 		return false
 	}
 	m := f.stateOf(database)
-	return m.ensure.call.Busy() || m.connect.call.Busy() || m.drop.call.Busy() || m.suspend.call.Busy() || m.size.call.Busy()
+	return m.ensure.call.Busy() || m.connect.call.Busy() || m.drop.call.Busy() || m.suspend.call.Busy() || m.size.call.Busy() ||
+		m.archive.call.Busy()
 }
 
 // settleOne syncs until nothing is written and no call runs, and returns all the writes. The clock stands still.

@@ -23,6 +23,7 @@ type tenantState struct {
 	connect       retryingCall[int32]
 	drop, suspend retryingCall[struct{}]
 	size          retryingCall[agentapi.TenantSize]
+	archive       archiveCall
 	// ensureEnded is set once an ensure call has ended, with or without success.
 	ensureEnded bool
 }
@@ -38,6 +39,7 @@ func (s *tenantState) Close() {
 	s.drop.cancel()
 	s.suspend.cancel()
 	s.size.cancel()
+	s.archive.call.Stop()
 }
 
 // collectCalls stores the results of the calls that have ended, and cancels the others if the primary has changed.

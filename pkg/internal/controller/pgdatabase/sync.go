@@ -95,6 +95,9 @@ func (c *Controller) sync(ctx context.Context, key cache.ObjectName) (time.Time,
 		written, writeErr := c.status.UpdateStatus(ctx, r.resource, status)
 		state.written.Note(r.resource, written)
 		err = errors.Join(err, writeErr)
+		if writeErr == nil {
+			err = errors.Join(err, c.syncArchiveReply(ctx, t, written, state))
+		}
 	}
 	report.WakeAt(reconcile.NextResync(t.now, c.options.ResyncPeriod))
 	return report.Wake(), err
