@@ -81,7 +81,7 @@ func TestDumps(t *testing.T) {
 		must(t, err)
 		config := testConfig(1)
 		config.MajorVersion, config.Initdb.SQL = 18, []string{"CREATE ROLE auditor"}
-		later := newCluster(t, config)
+		later := makeCluster(t, config)
 		later.start()
 		target := later.settled()
 		cmd := unprivileged(exec.CommandContext(t.Context(), filepath.Join(programs(t, 18), "pg_restore"), "--exit-on-error",

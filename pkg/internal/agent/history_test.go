@@ -116,6 +116,15 @@ func TestRestoreToJustBeforeEachEventOfTheHistory(t *testing.T) {
 	_, err = standby.client().ReadArchive(t.Context(), agentapi.ArchiveQuery{Download: "any"})
 	wantError(t, err, "must have history or dumps")
 
+	intact := b.copyFor(t, "", "")
+	segment := b.keys("/archive/", "/0000000200000000/", ".zst")[0]
+	b.damage(segment)
+	_, err = standby.readArchive(agentapi.ArchiveQuery{History: &query})
+	wantError(t, err, "WAL segment "+filepath.Base(segment)[:24])
+	query.Archive = "1-other"
+	_, err = standby.readArchive(agentapi.ArchiveQuery{History: &query})
+	wantError(t, err, "no backup in an archive 1-other")
+
 	before := func(event int) agentapi.RestoreTarget {
 		lsn, err := agentapi.EventLSN(history.Events[event].ID)
 		must(t, err)
@@ -133,8 +142,8 @@ func TestRestoreToJustBeforeEachEventOfTheHistory(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t, restoreConfig())
 			c.setBackup(agentapi.Backup{Restore: &agentapi.Restore{
-				Repository: repository, Namespace: source.namespace, Cluster: clusterName, Target: tc.target,
-			}}, b.credentials())
+				Repository: intact.repository(true), Namespace: source.namespace, Cluster: clusterName, Target: tc.target,
+			}}, intact.credentials())
 			c.start()
 			restored := c.settled()
 			c.acknowledged = strings.Fields(tc.rows)
@@ -144,12 +153,4 @@ func TestRestoreToJustBeforeEachEventOfTheHistory(t *testing.T) {
 			}
 		})
 	}
-
-	segment := b.keys("/archive/", "/0000000200000000/", ".zst")[0]
-	b.damage(segment)
-	_, err = standby.readArchive(agentapi.ArchiveQuery{History: &query})
-	wantError(t, err, "WAL segment "+filepath.Base(segment)[:24])
-	query.Archive = "1-other"
-	_, err = standby.readArchive(agentapi.ArchiveQuery{History: &query})
-	wantError(t, err, "no backup in an archive 1-other")
 }

@@ -5,13 +5,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/klauspost/compress/zstd"
+
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 )
 
 // PostgreSQL stops a replay only at the end of a transaction, and DROP DATABASE removes the files before it commits.
 func TestRestoreToATimeBeforeADropDatabase(t *testing.T) {
 	source, b := newCluster(t, restoreConfig()), newBucket(t)
-	repository := b.repository(true)
+	repository := b.repository(false)
 	source.setBackup(agentapi.Backup{Repository: &repository, RetentionDays: 1}, b.credentials())
 	source.start()
 	p := source.settled()
@@ -22,50 +24,67 @@ func TestRestoreToATimeBeforeADropDatabase(t *testing.T) {
 	time.Sleep(time.Until(backup.Finished)) // that is rounded up
 
 	source.write(admin)
-	beforeACommit := time.Now()
 	source.write(admin)
 	p.flush()
 	beforeTheDrop := time.Now()
 	source.sql(admin, "DROP DATABASE orders WITH (FORCE)")
 	afterTheDrop := time.Now()
-	for range 3 {
+	for range 2 {
 		source.write(admin)
 		p.flush()
 	}
+	p.stop()
 
-	restore := func(name string, target time.Time, rows, invoices string, searchFails bool) {
+	// changed is a copy of the bucket with other segments.
+	changed := func(change func(key string, o object) (string, object)) *bucket {
+		other := b.copyFor(t, "", "")
+		for _, key := range other.keys("/archive/", ".zst") {
+			newKey, o := change(key, other.objects[key])
+			delete(other.objects, key)
+			other.objects[newKey] = o
+		}
+		return other
+	}
+	behind := changed(func(key string, o object) (string, object) {
+		return key, object{content: o.content, stored: o.stored.Add(-time.Hour)}
+	})
+	// pgBackRest reads these, and Howdah does not.
+	uncompressed := changed(func(key string, o object) (string, object) {
+		content, err := zstd.DecodeTo(nil, o.content)
+		must(t, err)
+		return strings.TrimSuffix(key, ".zst"), object{content: content, stored: o.stored}
+	})
+
+	for name, tc := range map[string]struct {
+		bucket      *bucket
+		target      time.Time
+		invoices    string
+		searchFails bool
+	}{
+		"no commit lies between the target and the drop": {bucket: b, target: beforeTheDrop, invoices: "7"},
+		"the repository's clock is behind":               {bucket: behind, target: beforeTheDrop, invoices: "7"},
+		"the target is after the drop":                   {bucket: b, target: afterTheDrop},
+		"if the search fails, PostgreSQL decides alone":  {bucket: uncompressed, target: beforeTheDrop, searchFails: true},
+	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t, restoreConfig())
 			c.setBackup(agentapi.Backup{Restore: &agentapi.Restore{
-				Repository: repository, Namespace: source.namespace, Cluster: clusterName, Target: agentapi.RestoreTarget{Time: target},
-			}}, b.credentials())
+				Repository: tc.bucket.repository(false), Namespace: source.namespace, Cluster: clusterName,
+				Target: agentapi.RestoreTarget{Time: tc.target},
+			}}, tc.bucket.credentials())
 			c.start()
 			restored := c.settled()
-			c.acknowledged = strings.Fields(rows)
+			c.acknowledged = []string{"1", "2"}
 			c.awaitRows()
-			got := ""
-			if c.sql(restored.superuser(), "SELECT count(*) FROM pg_database WHERE datname = 'orders'") != "0" {
-				got = c.sql(restored.superuserIn("orders"), "SELECT n FROM invoices")
+			invoices := ""
+			// A database that is half dropped has this connection limit.
+			if c.sql(restored.superuser(), "SELECT count(*) FROM pg_database WHERE datname = 'orders' AND datconnlimit <> -2") != "0" {
+				invoices = c.sql(restored.superuserIn("orders"), "SELECT n FROM invoices")
 			}
-			if got != invoices {
-				t.Errorf("the invoices are %q, want %q", got, invoices)
-			}
-			if failed := strings.Contains(restored.logged(), "Cannot tell whether a DROP DATABASE"); failed != searchFails {
-				t.Errorf("whether the search for a drop failed: %t", failed)
+			searchFails := strings.Contains(restored.logged(), "Cannot tell whether a DROP DATABASE")
+			if invoices != tc.invoices || searchFails != tc.searchFails {
+				t.Errorf("the invoices are %q, want %q. Whether the search failed: %t", invoices, tc.invoices, searchFails)
 			}
 		})
 	}
-	restore("no commit lies between the target and the drop", beforeTheDrop, "1 2", "7", false)
-	restore("the target is after the drop", afterTheDrop, "1 2", "", false)
-	b.with(func() {
-		for key, o := range b.objects {
-			o.stored = o.stored.Add(-time.Hour)
-			b.objects[key] = o
-		}
-	})
-	restore("the repository's clock is behind", beforeTheDrop, "1 2", "7", false)
-	// The search begins at the last segment now, and replay does not get that far.
-	segments := b.keys("/archive/", ".zst")
-	b.damage(segments[len(segments)-1])
-	restore("the search for a drop fails", beforeACommit, "1", "7", true)
 }
