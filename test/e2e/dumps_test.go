@@ -60,7 +60,7 @@ func TestATeamReadsItsHistoryAndItsDumps(t *testing.T) {
 	u := newUser(t, c)
 	u.run(0, "kubectl config set-context --current --namespace "+tenant.Namespace+` &&
 		kubectl create role team --verb=get,patch --resource=pgdatabases && kubectl create rolebinding team --role=team --user=team`)
-	u.run(0, `howdah history checkout --as=team`, `DROP TABLE public.carts$`, `!of_another`)
-	u.run(0, `howdah dumps checkout --as=team`, `_checkout"? `, `! app `)
-	u.await(0, `kubectl get pgdatabase checkout -o yaml`, `!howdah.dev/archive-`)
+	u.run(0, `howdah history checkout --as=team | tee history.txt && ! grep of_another history.txt`, `DROP TABLE public.carts$`)
+	u.run(0, `howdah dumps checkout --as=team | tee dumps.txt && ! grep ' app ' dumps.txt`, `_checkout"? `)
+	u.await(0, `kubectl get pgdatabase checkout -o yaml > tenant.yaml && ! grep howdah.dev/archive- tenant.yaml`)
 }
