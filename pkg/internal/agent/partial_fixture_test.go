@@ -155,7 +155,8 @@ func (a archived) restore(request agentapi.PartialRestore) (result restoreOutcom
 		t.Errorf("after %+v the primary says %+v", result, state)
 	}
 	result.PartialEffect = state.Done[request.Mark]
-	must(t, os.RemoveAll(p.dir))
+	// No container ends pgBackRest's background fetchers here, so they may still write.
+	eventually(t, func() error { return os.RemoveAll(p.dir) })
 	return result
 }
 

@@ -119,10 +119,7 @@ func (p *primary) serveTunnel(w http.ResponseWriter, r *http.Request, grant *tun
 		http.Error(w, "the backup has ended", http.StatusForbidden)
 		return
 	}
-	w.Header().Set("Connection", "Upgrade")
-	w.Header().Set("Upgrade", agentapi.BackupTunnelProtocol)
-	w.WriteHeader(http.StatusSwitchingProtocols)
-	conn, _, err := http.NewResponseController(w).Hijack() // the standby sends nothing before it has this answer
+	conn, err := agentapi.SwitchProtocols(w, agentapi.BackupTunnelProtocol)
 	if err != nil {
 		return
 	}

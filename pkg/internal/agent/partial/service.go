@@ -211,15 +211,10 @@ func (s *Service) ServeTunnel(w http.ResponseWriter, r *http.Request) {
 	}
 	hangUp := func() { _ = local.Close() }
 	defer hangUp()
-	w.Header().Set("Connection", "Upgrade")
-	w.Header().Set("Upgrade", agentapi.PartialTunnelProtocol)
-	w.WriteHeader(http.StatusSwitchingProtocols)
-	// The pod sends nothing before it has this answer, so nothing is left in the buffer.
-	remote, _, err := http.NewResponseController(w).Hijack()
+	remote, err := agentapi.SwitchProtocols(w, agentapi.PartialTunnelProtocol)
 	if err != nil {
 		return
 	}
-	_ = remote.SetDeadline(time.Time{}) // if this fails, so does the next read
 	defer context.AfterFunc(pod.ctx, hangUp)()
 	defer context.AfterFunc(r.Context(), hangUp)()
 	syncutil.Splice(remote, local)

@@ -149,10 +149,7 @@ func (s *Set) ServeStream(w http.ResponseWriter, r *http.Request, name string) {
 		return
 	}
 	defer s.streams.Change(func(streams *map[*stream]agentapi.Answer) { delete(*streams, added) })
-	w.Header().Set("Connection", "Upgrade")
-	w.Header().Set("Upgrade", agentapi.PoolerProtocol)
-	w.WriteHeader(http.StatusSwitchingProtocols)
-	conn, _, err := http.NewResponseController(w).Hijack() // nothing is buffered: a pooler waits for its first notice
+	conn, err := agentapi.SwitchProtocols(w, agentapi.PoolerProtocol)
 	if err != nil {
 		return
 	}

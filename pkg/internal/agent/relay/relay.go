@@ -82,16 +82,12 @@ func (r *Relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		http.Error(w, r.member+" does not follow the source of a standby cluster", http.StatusConflict)
 		return
 	}
-	w.Header().Set("Connection", "Upgrade")
-	w.Header().Set("Upgrade", agentapi.RelayProtocol)
-	w.WriteHeader(http.StatusSwitchingProtocols)
-	member, buffered, err := http.NewResponseController(w).Hijack()
+	member, err := agentapi.SwitchProtocols(w, agentapi.RelayProtocol)
 	if err != nil {
 		return
 	}
 	_ = member.SetDeadline(time.Now().Add(handshakeTimeout)) // if this fails, so does the next read
-	// The client sends its startup message and then waits for an answer, so nothing is left in the buffer afterwards.
-	local, err := r.db.DialRelayed(buffered)
+	local, err := r.db.DialRelayed(member)
 	_ = member.SetDeadline(time.Time{})
 	if err != nil {
 		_ = member.Close()
