@@ -76,7 +76,9 @@ func attached(path string) ([]string, error) {
 // vanished mount namespace without the path of its mount point. A file in the pool counts under the name of its link.
 func backedBy(backingFile, path string) bool {
 	backingFile = strings.TrimSuffix(strings.TrimSpace(backingFile), " (deleted)")
-	backingFile = strings.TrimPrefix(backingFile, site.Pool)
+	if inPool, ok := strings.CutPrefix(backingFile, site.Pool+"/"); ok {
+		backingFile = "/" + inPool
+	}
 	before, after, found := strings.Cut(backingFile, "/"+site.Name+"/")
 	return found && strings.HasSuffix(filepath.Dir(site.Dir), before) && strings.HasPrefix(site.Dir+"/"+after+"/", path+"/")
 }
