@@ -29,6 +29,10 @@ func TestRestoreToATimeBeforeADropDatabase(t *testing.T) {
 	beforeTheDrop := time.Now()
 	source.sql(admin, "DROP DATABASE orders WITH (FORCE)")
 	afterTheDrop := time.Now()
+	// This is what a DROP DATABASE does first.
+	source.sql(admin, "CREATE DATABASE doomed")
+	source.sql(admin, "UPDATE pg_database SET datconnlimit = -2 WHERE datname = 'doomed'")
+	withinADrop := time.Now()
 	for range 2 {
 		source.write(admin)
 		p.flush()
@@ -56,15 +60,16 @@ func TestRestoreToATimeBeforeADropDatabase(t *testing.T) {
 	})
 
 	for name, tc := range map[string]struct {
-		bucket      *bucket
-		target      time.Time
-		invoices    string
-		searchFails bool
+		bucket            *bucket
+		target            time.Time
+		invoices, invalid string
+		fails             bool
 	}{
 		"no commit lies between the target and the drop": {bucket: b, target: beforeTheDrop, invoices: "7"},
 		"the repository's clock is behind":               {bucket: behind, target: beforeTheDrop, invoices: "7"},
-		"the target is after the drop":                   {bucket: b, target: afterTheDrop},
-		"if the search fails, PostgreSQL decides alone":  {bucket: uncompressed, target: beforeTheDrop, searchFails: true},
+		"the target is within another drop":              {bucket: b, target: withinADrop, invalid: "doomed"},
+		"the search fails, and was not needed":           {bucket: uncompressed, target: afterTheDrop},
+		"the search fails, and was needed":               {bucket: uncompressed, target: beforeTheDrop, fails: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t, restoreConfig())
@@ -73,17 +78,20 @@ func TestRestoreToATimeBeforeADropDatabase(t *testing.T) {
 				Target: agentapi.RestoreTarget{Time: tc.target},
 			}}, tc.bucket.credentials())
 			c.start()
+			if tc.fails {
+				c.members[0].awaitProblem(agentapi.ReasonRestoreFailed, "a DROP DATABASE that may follow the target has been replayed")
+				return
+			}
 			restored := c.settled()
 			c.acknowledged = []string{"1", "2"}
 			c.awaitRows()
 			invoices := ""
-			// A database that is half dropped has this connection limit.
-			if c.sql(restored.superuser(), "SELECT count(*) FROM pg_database WHERE datname = 'orders' AND datconnlimit <> -2") != "0" {
+			if c.sql(restored.superuser(), "SELECT count(*) FROM pg_database WHERE datname = 'orders'") != "0" {
 				invoices = c.sql(restored.superuserIn("orders"), "SELECT n FROM invoices")
 			}
-			searchFails := strings.Contains(restored.logged(), "Cannot tell whether a DROP DATABASE")
-			if invoices != tc.invoices || searchFails != tc.searchFails {
-				t.Errorf("the invoices are %q, want %q. Whether the search failed: %t", invoices, tc.invoices, searchFails)
+			report := restored.awaitBackupReport("its origin", func(r agentapi.BackupReport) bool { return r.Restored != nil })
+			if invalid := strings.Join(report.Restored.InvalidDatabases, " "); invoices != tc.invoices || invalid != tc.invalid {
+				t.Errorf("the invoices are %q, want %q. The invalid databases are %q, want %q", invoices, tc.invoices, invalid, tc.invalid)
 			}
 		})
 	}

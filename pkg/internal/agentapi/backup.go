@@ -206,6 +206,8 @@ type Restored struct {
 	Location string `json:"location,omitempty"`
 	// PassedOver are other archives, which may hold later data.
 	PassedOver []string `json:"passedOver,omitempty"`
+	// InvalidDatabases were being dropped where replay ended.
+	InvalidDatabases []string `json:"invalidDatabases,omitempty"`
 	// Requested is what the spec said at the time, if it had a restore. Release v0.1.0 did not store it.
 	Requested *RequestedRestore `json:"asked,omitempty"`
 }

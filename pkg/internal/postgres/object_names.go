@@ -24,6 +24,11 @@ func (s *Session) DatabaseNames(ctx context.Context) (map[uint32]string, error) 
 	return s.namesByOID(ctx, `SELECT oid, datname FROM pg_database`)
 }
 
+// InvalidDatabases is like DatabaseNames, for those that a DROP DATABASE has begun to remove.
+func (s *Session) InvalidDatabases(ctx context.Context) (map[uint32]string, error) {
+	return s.namesByOID(ctx, `SELECT oid, datname FROM pg_database WHERE datconnlimit = -2`)
+}
+
 // SchemaNames has the name of each schema in the session's database, by its OID.
 func (s *Session) SchemaNames(ctx context.Context) (map[uint32]string, error) {
 	return s.namesByOID(ctx, `SELECT oid, nspname FROM pg_namespace`)

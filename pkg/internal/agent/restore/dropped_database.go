@@ -3,7 +3,9 @@ package restore
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"time"
 
@@ -21,19 +23,34 @@ const (
 )
 
 // laterDrop returns the LSN at which a replay to the plan's time must stop, so as not to lose a database that was dropped
-// after that time. It is zero if the time itself will do, or if the WAL cannot be read: PostgreSQL may still replay
-// that, and otherwise says what is wrong with it.
-func (j *Job) laterDrop(ctx context.Context) pgbackrest.LSN {
+// after that time. It is zero if the time itself will do.
+func (j *Job) laterDrop(ctx context.Context) (pgbackrest.LSN, error) {
 	for attempt := 1; ; attempt++ {
 		drop, err := j.searchForDrop(ctx)
-		if err == nil {
-			return drop
-		}
-		if attempt == dropSearchAttempts || !syncutil.Sleep(ctx, dropSearchPause) {
-			j.DB.Log.Warn("Cannot tell whether a DROP DATABASE follows the target", "err", err)
-			return 0
+		if err == nil || attempt == dropSearchAttempts || !syncutil.Sleep(ctx, dropSearchPause) {
+			return drop, err
 		}
 	}
+}
+
+// checkDrops notes the databases in whose DROP DATABASE the replay has ended. After a search that failed, such a drop may
+// be from after the target, so the result is refused. If there is none, the search would have changed nothing.
+func (j *Job) checkDrops(ctx context.Context, errSearch error) error {
+	session, err := j.DB.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	invalid, err := session.InvalidDatabases(ctx)
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(invalid, func(oid uint32, _ string) bool { return slices.Contains(j.Plan.Excluded, oid) })
+	j.invalid = slices.Sorted(maps.Values(invalid))
+	if len(j.invalid) > 0 && errSearch != nil {
+		return fmt.Errorf("a DROP DATABASE that may follow the target has been replayed, since the search for it failed: %w", errSearch)
+	}
+	return nil
 }
 
 func (j *Job) searchForDrop(ctx context.Context) (pgbackrest.LSN, error) {

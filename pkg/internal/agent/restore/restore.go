@@ -22,8 +22,8 @@ import (
 const (
 	// OriginName, in the data directory, says which backup the database was restored from.
 	OriginName = "howdah.restored.json"
-	// maxPassedOver keeps a report small.
-	maxPassedOver = 8
+	// maxListed keeps a report small.
+	maxListed = 8
 )
 
 // ReadOrigin is nil for a database that was not restored.
@@ -58,6 +58,8 @@ type Job struct {
 	Plan   pgbackrest.Plan
 	// location names the repository, if there was a choice.
 	location string
+	// invalid names the databases that were being dropped where Run ended its replay.
+	invalid []string
 }
 
 // Prepare finds the backup and WAL that reach the target, in any archive but the ignored ones, or says why there are
@@ -142,16 +144,26 @@ func (j *Job) Run(ctx context.Context, show func(agentapi.Restoring), inspect fu
 		Command: j.Client.RestoreCommand(plan, spool, fetchAhead(plan, size)),
 		Time:    plan.Target.Time, LSN: uint64(plan.Target.LSN), Immediate: plan.Target.Backup != "",
 		MayRunOut: plan.Complete, Known: uint64(plan.Known), Libraries: plan.Libraries,
-		Settings: pgconf.Defaults(size, j.MemoryLimit), Inspect: inspect,
+		Settings: pgconf.Defaults(size, j.MemoryLimit),
 	}
 	if plan.Timeline != plan.Backup.Timeline {
 		recovery.Timeline = plan.Timeline
 	}
+	var errSearch error
 	if !recovery.Time.IsZero() {
-		if drop := j.laterDrop(ctx); drop != 0 {
+		var drop pgbackrest.LSN
+		if drop, errSearch = j.laterDrop(ctx); errSearch != nil {
+			j.DB.Log.Warn("Cannot tell whether a DROP DATABASE follows the target, so the result will be checked", "err", errSearch)
+		} else if drop != 0 {
 			j.DB.Log.Info("Stopping before a DROP DATABASE that follows the target", "lsn", drop.String())
 			recovery.Time, recovery.LSN = time.Time{}, uint64(drop)
 		}
+	}
+	recovery.Inspect = func(ctx context.Context) error {
+		if err := j.checkDrops(ctx, errSearch); err != nil {
+			return err
+		}
+		return inspect(ctx)
 	}
 	recovered, err := j.DB.Recover(ctx, recovery)
 	switch cause := j.Client.ScriptFailure(began); {
@@ -179,6 +191,7 @@ func (j *Job) Origin(recovered postgres.Recovered) agentapi.Restored {
 	return agentapi.Restored{
 		Namespace: j.Source.Namespace, Cluster: j.Source.Cluster, Archive: j.Plan.Archive, Backup: j.Plan.Backup.Label,
 		LSN: pgbackrest.LSN(recovered.End), LastCommit: recovered.LastCommit, CompleteUntil: j.Plan.CompleteUntil,
-		PassedOver: j.Plan.EmptyArchives[:min(len(j.Plan.EmptyArchives), maxPassedOver)], Location: j.location,
+		PassedOver: j.Plan.EmptyArchives[:min(len(j.Plan.EmptyArchives), maxListed)], Location: j.location,
+		InvalidDatabases: j.invalid[:min(len(j.invalid), maxListed)],
 	}
 }

@@ -197,6 +197,10 @@ func DescribeReplay(r agentapi.Restored) string {
 	if r.Location != "" {
 		text += ". It was read from " + r.Location
 	}
+	if len(r.InvalidDatabases) > 0 {
+		text += fmt.Sprintf(". The databases %q are unusable, because their DROP DATABASE had begun by then. To get them, "+
+			"restore to an earlier target", r.InvalidDatabases)
+	}
 	if len(r.PassedOver) > 0 {
 		text += ". These archives were passed over, and may hold later data: " + strings.Join(r.PassedOver, ", ")
 	}
