@@ -27,9 +27,10 @@ type tenantArchive struct {
 	tenant *v1alpha1.PGDatabase
 }
 
-// ask leaves a request on the PGDatabase until the operator has replied. With no query, it asks for the list of dumps.
-func (a *tenantArchive) ask(ctx context.Context, query *agentapi.TenantHistoryQuery) (agentapi.ArchiveExcerpt, error) {
-	encoded, err := json.Marshal(agentapi.TenantArchiveRequest{Asked: time.Now().UTC(), History: query})
+// ask leaves a request on the PGDatabase until the operator has replied.
+func (a *tenantArchive) ask(ctx context.Context, question agentapi.TenantArchiveRequest) (agentapi.ArchiveExcerpt, error) {
+	question.Asked = time.Now().UTC()
+	encoded, err := json.Marshal(question)
 	if err != nil {
 		return agentapi.ArchiveExcerpt{}, err
 	}
@@ -63,6 +64,14 @@ func (a *tenantArchive) ask(ctx context.Context, query *agentapi.TenantHistoryQu
 		err = errors.New(screen.Clean(reply.Failure))
 	}
 	return reply.Excerpt, err
+}
+
+// checkEvent has the operator verify an ID, since a team cannot see which archive the cluster has.
+func (a *tenantArchive) checkEvent(ctx context.Context, id beforeFlag) error {
+	if _, err := a.ask(ctx, agentapi.TenantArchiveRequest{Event: string(id)}); err != nil {
+		return fmt.Errorf("--before %s: %w", id, err)
+	}
+	return nil
 }
 
 // withdraw ends the work on a request, and has the operator remove its reply. It leaves somebody else's request alone.

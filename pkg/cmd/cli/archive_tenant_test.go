@@ -61,11 +61,14 @@ func TestATeamAsksTheOperator(t *testing.T) {
 	}
 
 	reply = agentapi.TenantArchiveReply{Failure: "PGCluster orders is hibernated"}
-	if _, err := archive.ask(t.Context(), nil); err == nil || err.Error() != reply.Failure {
+	if _, err := archive.ask(t.Context(), agentapi.TenantArchiveRequest{}); err == nil || err.Error() != reply.Failure {
 		t.Errorf("got %v", err)
 	}
+	if err := archive.checkEvent(t.Context(), "7-abcdef"); err == nil || !strings.Contains(seen, `"event":"7-abcdef"`) {
+		t.Errorf("it asks for %s, and got %v", seen, err)
+	}
 	intruder = "another request"
-	_, err := archive.ask(t.Context(), nil)
+	_, err := archive.ask(t.Context(), agentapi.TenantArchiveRequest{})
 	if left := stored().Annotations[naming.AnnotationArchiveRequest]; err == nil || !strings.Contains(err.Error(), "Somebody else") || left != intruder {
 		t.Errorf("got %v, and the request is %q", err, left)
 	}

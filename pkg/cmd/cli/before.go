@@ -36,7 +36,7 @@ func (f *beforeFlag) Set(id string) error {
 	return err
 }
 
-// uncheckedTarget is for a caller that cannot learn the cluster's archive, or checks that later.
+// uncheckedTarget is for a caller that checks the ID against the cluster's archive later.
 func (f beforeFlag) uncheckedTarget() (v1alpha1.RestoreTarget, error) {
 	lsn, err := agentapi.EventLSN(string(f))
 	if err != nil {

@@ -99,7 +99,7 @@ func (o *dumpsOptions) runForTenant(ctx context.Context, archive *tenantArchive,
 	if o.database != "" || o.download != "" || o.repository != "" {
 		return usageErrorf("--database, --download and --repository are for a PGCluster")
 	}
-	excerpt, err := archive.ask(ctx, nil)
+	excerpt, err := archive.ask(ctx, agentapi.TenantArchiveRequest{})
 	if err != nil {
 		return err
 	}

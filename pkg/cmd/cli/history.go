@@ -138,7 +138,9 @@ func (o *historyOptions) runForTenant(ctx context.Context, archive *tenantArchiv
 	if query.Database != "" || query.Archive != "" || o.repository != "" {
 		return usageErrorf("--database, --archive and --repository are for a PGCluster")
 	}
-	excerpt, err := archive.ask(ctx, &agentapi.TenantHistoryQuery{Since: query.Since, Until: query.Until, MinRows: query.MinRows, Limit: query.Limit})
+	excerpt, err := archive.ask(ctx, agentapi.TenantArchiveRequest{
+		History: &agentapi.TenantHistoryQuery{Since: query.Since, Until: query.Until, MinRows: query.MinRows, Limit: query.Limit},
+	})
 	if err != nil {
 		return err
 	} else if excerpt.History == nil {

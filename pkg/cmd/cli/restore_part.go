@@ -156,11 +156,15 @@ func (o *restoreOptions) restorePart(ctx context.Context, out io.Writer, name, a
 }
 
 // checkSubject catches a mistyped name, for which a PGRestore would wait, and an event that is not in the cluster's present
-// archive. A tenant cannot see which archive that is.
+// archive.
 func (o *restoreOptions) checkSubject(ctx context.Context, t *target, tenant bool) error {
 	if tenant {
-		_, err := t.howdah.PGDatabases(t.namespace).Get(ctx, t.cluster, metav1.GetOptions{})
-		return err
+		tenants := t.howdah.PGDatabases(t.namespace)
+		found, err := tenants.Get(ctx, t.cluster, metav1.GetOptions{})
+		if err != nil || o.before == "" {
+			return err
+		}
+		return (&tenantArchive{client: tenants, tenant: found}).checkEvent(ctx, o.before)
 	}
 	cluster, err := t.clusters.Get(ctx, t.cluster, metav1.GetOptions{})
 	if err == nil && o.before != "" {

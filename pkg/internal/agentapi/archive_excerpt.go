@@ -61,12 +61,14 @@ func (c *Client) ReadArchive(ctx context.Context, query ArchiveQuery) (ArchiveEx
 	return call[ArchiveExcerpt](ctx, c, http.MethodPost, PathReadArchive, query)
 }
 
-// TenantArchiveRequest asks for a tenant's history, or else for the list of its dumps. It cannot name a database or an
-// archive.
+// TenantArchiveRequest asks for a tenant's history, for the check of an event's ID, or else for the list of its dumps. It
+// cannot name a database or an archive.
 type TenantArchiveRequest struct {
 	// Asked makes it differ from an earlier request for the same.
 	Asked   time.Time           `json:"asked"`
 	History *TenantHistoryQuery `json:"history,omitempty"`
+	// Event is an EventID. The reply is empty if it belongs to the cluster's current archive, and otherwise a failure.
+	Event string `json:"event,omitempty"`
 }
 
 // TenantHistoryQuery has the fields of a HistoryQuery that a tenant may choose.

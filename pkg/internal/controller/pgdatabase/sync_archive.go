@@ -84,7 +84,7 @@ func (c *Controller) syncArchiveReply(ctx context.Context, t *tenant, database *
 // readArchive returns nil while the call runs, whose end asks for a sync.
 func (c *Controller) readArchive(ctx context.Context, t *tenant, request string, work *archiveCall) *agentapi.TenantArchiveReply {
 	query, refusal := t.archiveQuery(request)
-	if refusal != "" {
+	if query == (agentapi.ArchiveQuery{}) {
 		work.call.Stop()
 		return &agentapi.TenantArchiveReply{Request: work.request, Failure: refusal}
 	}
@@ -111,7 +111,7 @@ func (c *Controller) readArchive(ctx context.Context, t *tenant, request string,
 }
 
 // archiveQuery confines a request to the tenant's database, and to the time since the tenant was created: an earlier
-// one of the same name may have been another team's.
+// one of the same name may have been another team's. The query is empty if no member has to be asked.
 func (t *tenant) archiveQuery(text string) (query agentapi.ArchiveQuery, refusal string) {
 	var request agentapi.TenantArchiveRequest
 	key := clusterKey(t.database)
@@ -129,13 +129,20 @@ func (t *tenant) archiveQuery(text string) (query agentapi.ArchiveQuery, refusal
 	}
 	targets, created := resources.BackupTargets(t.cluster), t.database.CreationTimestamp.Time
 	asked := request.History
-	if asked == nil {
+	if asked == nil && request.Event == "" {
 		query.Repository, query.Dumps = resources.ForDumps(targets).Name, &agentapi.DumpsQuery{Database: string(t.names), Since: created}
 		return query, ""
 	}
 	target := resources.ForLatestState(targets)[0]
 	if target.Status == nil || target.Status.Archive == "" {
 		return query, fmt.Sprintf("PGCluster %s has archived nothing yet", key)
+	}
+	if request.Event != "" {
+		if lsn, err := agentapi.EventLSN(request.Event); err != nil || agentapi.EventID(target.Status.Archive, lsn) != request.Event {
+			refusal = fmt.Sprintf("The ID is no event of PGCluster %s. It is mistyped, or is from another cluster, or from before this "+
+				"one was restored or upgraded. See: howdah history %s -n %s", key, t.database.Name, t.database.Namespace)
+		}
+		return query, refusal
 	}
 	query.Repository, query.History = target.Name, &agentapi.HistoryQuery{
 		Archive: target.Status.Archive, Current: true, Database: string(t.names),

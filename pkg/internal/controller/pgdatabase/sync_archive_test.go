@@ -92,6 +92,18 @@ func TestATeamSeesOnlyItsOwnHistoryAndDumps(t *testing.T) {
 	same(t, "annotations left", len(f.database().Annotations), 0)
 }
 
+func TestATeamsEventIsCheckedAgainstTheArchive(t *testing.T) {
+	f, m := archiving(t)
+	right := agentapi.EventID("1-a", 0x3000148)
+	for id, refused := range map[string]bool{right: false, "4" + right[1:]: true, agentapi.EventID("1-earlier", 0x3000148): true, "x": true} {
+		reply, text := f.askArchive(`{"event": "` + id + `"}`)
+		if (reply.Failure != "") != refused || strings.Contains(reply.Failure, "is no event of PGCluster") != refused {
+			t.Errorf("for %s the reply is %s", id, text)
+		}
+	}
+	same(t, "the members that were called", len(m.called), 0)
+}
+
 func TestATeamIsToldWhyItGetsNoHistory(t *testing.T) {
 	for want, tc := range map[string]struct {
 		change  func(*v1alpha1.PGCluster)
