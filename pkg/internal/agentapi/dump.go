@@ -47,6 +47,8 @@ type Dump struct {
 	// Time is when its snapshot was taken.
 	Time  time.Time `json:"time"`
 	Major int       `json:"major"`
+	// RetentionDays is what the spec said then. A later cluster of the same name keeps the dump at least that long.
+	RetentionDays int32 `json:"retentionDays"`
 
 	// DatabaseBytes is the size that the database had on disk. Bytes is that of the dump.
 	DatabaseBytes int64  `json:"databaseBytes"`

@@ -86,7 +86,7 @@ func (d *Dumps) push(ctx context.Context, archive, local string, content io.Read
 
 // List describes the complete dumps of a database, or else of all, in every archive. The oldest comes first.
 func (d *Dumps) List(ctx context.Context, database string) ([]agentapi.Dump, error) {
-	stored, err := d.Stored(ctx, "")
+	stored, err := d.Stored(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func (d *Dumps) List(ctx context.Context, database string) ([]agentapi.Dump, err
 	reading.SetLimit(parallelReads)
 	for i, s := range stored {
 		reading.Go(func() (err error) {
-			dumps[i], err = d.describe(ctx, s)
+			dumps[i], err = d.Describe(ctx, s)
 			return err
 		})
 	}
@@ -105,13 +105,13 @@ func (d *Dumps) List(ctx context.Context, database string) ([]agentapi.Dump, err
 
 // Find describes the dump with that ID, or else the database's latest. With an ID, database may be empty.
 func (d *Dumps) Find(ctx context.Context, database, id string) (agentapi.Dump, error) {
-	stored, err := d.Stored(ctx, "")
+	stored, err := d.Stored(ctx)
 	if err != nil {
 		return agentapi.Dump{}, err
 	}
 	for _, s := range slices.Backward(stored) {
 		if s.Complete && (id == "" || s.ID == id) && (s.IsOf(database) || database == "" && id != "") {
-			return d.describe(ctx, s)
+			return d.Describe(ctx, s)
 		}
 	}
 	switch {
@@ -123,7 +123,8 @@ func (d *Dumps) Find(ctx context.Context, database, id string) (agentapi.Dump, e
 	return agentapi.Dump{}, refusef("the repository holds no dump %s of database %q", id, database)
 }
 
-func (d *Dumps) describe(ctx context.Context, s StoredDump) (dump agentapi.Dump, _ error) {
+// Describe reads the description of a complete dump.
+func (d *Dumps) Describe(ctx context.Context, s StoredDump) (dump agentapi.Dump, _ error) {
 	text, err := d.client.ask(ctx, "repo-get", path.Join(s.dir, s.ID+descriptionSuffix))
 	if err == nil {
 		err = json.Unmarshal(text, &dump)

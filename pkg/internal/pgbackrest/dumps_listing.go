@@ -14,8 +14,9 @@ import (
 
 // StoredDump is what the names of a dump's files say. They do not give away the database's name.
 type StoredDump struct {
-	ID   string
-	Time time.Time
+	ID      string
+	Archive string
+	Time    time.Time
 	// Complete is unset for a dump that is being stored or removed, or was when that was interrupted.
 	Complete bool
 
@@ -39,9 +40,9 @@ func dumpPart(id string, part int) string { return fmt.Sprintf("%s.%06d", id, pa
 // IsOf reports whether it is a dump of that database.
 func (s StoredDump) IsOf(database string) bool { return s.ID == dumpID(database, s.Time) }
 
-// Stored lists the dumps of one archive, or else of all. The oldest comes first.
-func (d *Dumps) Stored(ctx context.Context, archive string) (dumps []StoredDump, _ error) {
-	top := path.Join("archive", archive)
+// Stored lists the dumps of every archive. The oldest comes first.
+func (d *Dumps) Stored(ctx context.Context) (dumps []StoredDump, _ error) {
+	const top = "archive"
 	err := d.client.listWAL(ctx, top, func(name string, _ time.Time) {
 		dir, file := path.Split(path.Join(top, name))
 		parts := dumpFilePattern.FindStringSubmatch(file)
@@ -53,7 +54,8 @@ func (d *Dumps) Stored(ctx context.Context, archive string) (dumps []StoredDump,
 			return
 		}
 		if n := len(dumps); n == 0 || dumps[n-1].ID != parts[1] || dumps[n-1].dir != dir {
-			dumps = append(dumps, StoredDump{ID: parts[1], Time: taken, dir: dir})
+			archive, _, _ := strings.Cut(name, "/")
+			dumps = append(dumps, StoredDump{ID: parts[1], Archive: archive, Time: taken, dir: dir})
 		}
 		dump := &dumps[len(dumps)-1]
 		if file == dump.ID+descriptionSuffix {

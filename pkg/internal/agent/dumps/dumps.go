@@ -96,7 +96,7 @@ func (d *Dumper) start(ctx context.Context, t *task) (stop func()) {
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		(&worker{Dumper: d, task: *t, failures: map[string]failure{}}).run(ctx)
+		(&worker{Dumper: d, task: *t, failures: map[string]failure{}, retentions: map[string]int32{}}).run(ctx)
 	}()
 	return func() {
 		cancel()
@@ -114,8 +114,11 @@ func (d *Dumper) publish(report agentapi.DumpReport) {
 type worker struct {
 	*Dumper
 	task
-	stored []pgbackrest.StoredDump
-	listed bool
+	// stored are the dumps of the task's archive, and all also those of other clusters of this name.
+	stored, all []pgbackrest.StoredDump
+	listed      bool
+	// retentions has the RetentionDays of the other clusters' dumps that have been read, by ID.
+	retentions map[string]int32
 	// abandoned is the ID of the last dump that failed.
 	abandoned string
 	// failures are by database.
@@ -191,9 +194,10 @@ func (w *worker) list(ctx context.Context) (*pgbackrest.Dumps, error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, listingTimeout, errors.New("the repository does not answer"))
 	defer cancel()
-	stored, err := store.Stored(ctx, w.archive)
+	all, err := store.Stored(ctx)
 	if err == nil {
-		w.stored, w.listed = stored, true
+		w.stored = slices.DeleteFunc(slices.Clone(all), func(s pgbackrest.StoredDump) bool { return s.Archive != w.archive })
+		w.all, w.listed = all, true
 	}
 	return store, err
 }
@@ -208,7 +212,7 @@ func (w *worker) dump(ctx context.Context, store *pgbackrest.Dumps, database str
 
 	var stored agentapi.Dump
 	err := w.DB.StreamDump(ctx, database, func(ctx context.Context, dump agentapi.Dump, content io.Reader) (err error) {
-		dump.Archive = w.archive
+		dump.Archive, dump.RetentionDays = w.archive, w.spec.RetentionDays
 		stored, err = store.Store(ctx, dump, content)
 		return err
 	})
@@ -234,13 +238,31 @@ func (w *worker) renewCredentials(ctx context.Context) {
 }
 
 func (w *worker) expire(ctx context.Context, store *pgbackrest.Dumps) error {
-	for _, old := range expired(w.stored, w.spec, w.abandoned, time.Now()) {
-		w.DB.Log.Info("Removing a dump", "id", old.ID, "complete", old.Complete)
+	now := time.Now()
+	elsewhere := slices.DeleteFunc(expiredElsewhere(w.all, w.archive, w.spec, now), func(s pgbackrest.StoredDump) bool {
+		return s.Complete && !isPast(s, w.retentionOf(ctx, store, s), now)
+	})
+	for _, old := range append(expired(w.stored, w.spec, w.abandoned, now), elsewhere...) {
+		w.DB.Log.Info("Removing a dump", "id", old.ID, "archive", old.Archive, "complete", old.Complete)
 		if err := store.Remove(ctx, old); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// retentionOf is how long the cluster that took a dump meant to keep it. It is zero if that cannot be read, as with
+// another passphrase.
+func (w *worker) retentionOf(ctx context.Context, store *pgbackrest.Dumps, s pgbackrest.StoredDump) int32 {
+	if _, known := w.retentions[s.ID]; !known {
+		dump, err := store.Describe(ctx, s)
+		if err != nil {
+			w.DB.Log.Warn("Keeping a dump of another archive, since it cannot be read", "archive", s.Archive, "err", err)
+			return 0
+		}
+		w.retentions[s.ID] = dump.RetentionDays
+	}
+	return w.retentions[s.ID]
 }
 
 func (w *worker) describe() agentapi.DumpReport {

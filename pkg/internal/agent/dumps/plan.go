@@ -44,15 +44,28 @@ func lastOfAll(stored []pgbackrest.StoredDump, databases []string) (oldest time.
 // dumps that fail nor a dropped database take the last copy with them. abandoned is an ID that nobody still writes to.
 func expired(stored []pgbackrest.StoredDump, spec agentapi.Dumps, abandoned string, now time.Time) (old []pgbackrest.StoredDump) {
 	for _, s := range stored {
-		isLatest := slices.ContainsFunc(spec.Databases, func(database string) bool {
-			return s.IsOf(database) && s.Time.Equal(latest(stored, database))
-		})
-		pastRetention := spec.RetentionDays > 0 && s.Time.Before(now.AddDate(0, 0, -int(spec.RetentionDays)))
-		if s.Complete && pastRetention && !isLatest || !s.Complete && (s.ID == abandoned || now.Sub(s.Time) > leftoverAge) {
+		if s.Complete && isPast(s, spec.RetentionDays, now) && !isLatest(s, stored, spec.Databases) ||
+			!s.Complete && (s.ID == abandoned || now.Sub(s.Time) > leftoverAge) {
 			old = append(old, s)
 		}
 	}
 	return old
+}
+
+// expiredElsewhere returns those of the dumps of other archives that this cluster's retention would remove. all also has
+// the cluster's own. An incomplete one gets as long as a complete one, since its cluster may still run.
+func expiredElsewhere(all []pgbackrest.StoredDump, own string, spec agentapi.Dumps, now time.Time) []pgbackrest.StoredDump {
+	return slices.DeleteFunc(slices.Clone(all), func(s pgbackrest.StoredDump) bool {
+		return s.Archive == own || !isPast(s, spec.RetentionDays, now) || isLatest(s, all, spec.Databases)
+	})
+}
+
+func isPast(s pgbackrest.StoredDump, retentionDays int32, now time.Time) bool {
+	return retentionDays > 0 && s.Time.Before(now.AddDate(0, 0, -int(retentionDays)))
+}
+
+func isLatest(s pgbackrest.StoredDump, stored []pgbackrest.StoredDump, databases []string) bool {
+	return slices.ContainsFunc(databases, func(database string) bool { return s.IsOf(database) && s.Time.Equal(latest(stored, database)) })
 }
 
 // failure is the last error of something that has failed so many times in a row.

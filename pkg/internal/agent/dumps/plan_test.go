@@ -61,6 +61,37 @@ func TestExpired(t *testing.T) {
 	}
 }
 
+func TestExpiredElsewhere(t *testing.T) {
+	var all []pgbackrest.StoredDump
+	var want []string
+	for _, tc := range []struct {
+		archive string
+		dump    pgbackrest.StoredDump
+		expires bool
+	}{
+		{"earlier", stored("dropped", 60*day, true), true},
+		{"earlier", stored("dropped", 50*day, true), false},
+		{"earlier", stored("unlisted", 45*day, true), true},
+		{"earlier", stored("orders", 40*day, true), true},
+		{"earlier", stored("orders", 39*day, false), true},
+		{"own", stored("orders", 35*day, true), false},
+		{"another", stored("orders", 29*day, true), false},
+		{"another", stored("orders", day, false), false},
+	} {
+		tc.dump.Archive = tc.archive
+		if all = append(all, tc.dump); tc.expires {
+			want = append(want, tc.dump.ID)
+		}
+	}
+	var got []string
+	for _, s := range expiredElsewhere(all, "own", agentapi.Dumps{Databases: []string{"orders", "dropped"}, RetentionDays: 30}, now) {
+		got = append(got, s.ID)
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestSchedule(t *testing.T) {
 	times, err := schedule.Parse("0 1 * * *", time.FixedZone("", 3600))
 	if err != nil {
