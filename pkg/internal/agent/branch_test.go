@@ -310,11 +310,29 @@ func TestBranchWhoseScriptFailsAdmitsNobody(t *testing.T) {
 }
 
 func TestMaskedCopyPassesOnNoOldValue(t *testing.T) {
-	source := newCluster(t, configOf(1, 17))
+	source := newCluster(t, configOf(1, 15)) // which has no setting against event triggers
 	source.start()
 	primary := source.settled()
 	source.addPeople(primary)
 	source.sql(primary.superuser(), "CREATE DATABASE unlisted")
+	// Each of these ways out yields the old value. The server that dblink and postgres_fdw reach is the source.
+	trace := primary.path("volume/trace")
+	source.sql(primary.superuser(), fmt.Sprintf(`CREATE EXTENSION dblink; CREATE EXTENSION file_fdw; CREATE EXTENSION postgres_fdw;
+		CREATE MATERIALIZED VIEW linked AS SELECT * FROM dblink('host=%[1]s dbname=app user=app password=%[2]s', 'SELECT email FROM people')
+			AS (email text);
+		CREATE MATERIALIZED VIEW indirect AS TABLE linked;
+		CREATE SERVER other FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '%[1]s', dbname 'app');
+		CREATE USER MAPPING FOR PUBLIC SERVER other OPTIONS (user 'app', password '%[2]s');
+		CREATE FOREIGN TABLE remote (email text) SERVER other OPTIONS (table_name 'people'); CREATE MATERIALIZED VIEW mapped AS TABLE remote;
+		CREATE TABLE parts (email text) PARTITION BY LIST (email); CREATE TABLE own PARTITION OF parts FOR VALUES IN ('own');
+		INSERT INTO own VALUES ('own'); CREATE SERVER shell FOREIGN DATA WRAPPER file_fdw;
+		CREATE FOREIGN TABLE part PARTITION OF parts DEFAULT SERVER shell OPTIONS (program 'echo ran >> %[3]s; cat %[3]s.email');
+		COPY (SELECT email FROM people) TO '%[3]s.email'; CREATE MATERIALIZED VIEW piped AS TABLE parts;
+		CREATE FUNCTION announce() RETURNS event_trigger LANGUAGE plpgsql AS $$BEGIN
+			IF tg_tag = 'DROP USER MAPPING' THEN RAISE 'an event trigger has fired'; END IF; END$$;
+		CREATE EVENT TRIGGER announce ON ddl_command_start EXECUTE FUNCTION announce(); ALTER EVENT TRIGGER announce ENABLE ALWAYS`,
+		primary.ip, appPassword, trace))
+	must(t, os.Remove(trace))
 	verifier := source.sql(primary.superuser(), "SELECT rolpassword FROM pg_authid WHERE rolname = 'app'")
 
 	masked := newBranch(primary, maskPeople)
@@ -332,6 +350,12 @@ func TestMaskedCopyPassesOnNoOldValue(t *testing.T) {
 	p.expectSQL("SELECT email FROM people UNION ALL SELECT email FROM emails", "user1 user1")
 	p.expectSQL("SELECT datname::text FROM pg_database WHERE NOT datistemplate ORDER BY 1", "app postgres")
 	p.expectSQL("SELECT tableowner::text FROM pg_tables WHERE tablename = 'people'", "app")
+	p.expectSQL("SELECT matviewname::text FROM pg_matviews WHERE NOT ispopulated ORDER BY 1", "indirect linked mapped piped")
+	p.expectSQL("SELECT DISTINCT tablename::text FROM pg_stats WHERE schemaname = 'public' ORDER BY 1", "emails own people")
+	p.expectSQL("SELECT evtenabled::text FROM pg_event_trigger", "A")
+	if _, err := os.Stat(trace); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a foreign table's program has run: %v", err)
+	}
 	must(t, p.logIn("app", branchPassword))
 	p.stop()
 	for _, old := range []string{unmasked, verifier} {

@@ -175,6 +175,12 @@ func (c *copier) copyDatabase(ctx context.Context, database sourceDatabase, slot
 	if err := c.restoreSchema(ctx, name, archive); err != nil {
 		return nil, err
 	}
+	// From here on the user's functions run, in constraints, indexes and views. An extension's objects are as its script makes them.
+	if c.Isolated {
+		if err := c.DB.DisableRemoteAccess(ctx, name); err != nil {
+			return nil, err
+		}
+	}
 
 	c.begin(name, CopyingRows)
 	major, err := source.major(ctx)
@@ -209,11 +215,23 @@ func (c *copier) copyDatabase(ctx context.Context, database sourceDatabase, slot
 		if err := copySequences(ctx, pair, relations); err != nil {
 			return err
 		}
-		if err := pair.local.Exec(ctx, `ANALYZE`); err != nil {
+		if err := c.analyze(ctx, pair.local); err != nil {
 			return err
 		}
-		return pair.local.refreshViews(ctx, relations)
+		return c.refreshViews(ctx, pair.local, relations)
 	})
+}
+
+func (c *copier) analyze(ctx context.Context, local *session) error {
+	if !c.Isolated {
+		return local.Exec(ctx, `ANALYZE`)
+	}
+	// ANALYZE of a table covers its partitions, and would read those that are foreign, as it would foreign children.
+	return local.ExecGenerated(ctx, `WITH RECURSIVE partly_foreign (oid) AS (
+			SELECT ftrelid FROM pg_foreign_table UNION SELECT inhparent FROM pg_inherits JOIN partly_foreign ON inhrelid = oid)
+		SELECT format('ANALYZE %s', oid::regclass) FROM pg_class c
+		WHERE relkind IN ('r', 'p') AND oid NOT IN (TABLE partly_foreign) AND (NOT relispartition
+			OR EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid AND inhparent IN (TABLE partly_foreign)))`)
 }
 
 // restoreSchema restores what comes before the rows.

@@ -98,18 +98,18 @@ func (im Import) CopyUnpublished(ctx context.Context, state State) error {
 				return fmt.Errorf("table %s: %w", table.Label, err)
 			}
 		}
-		return pair.local.refreshViews(ctx, relations)
+		return im.refreshViews(ctx, pair.local, relations)
 	})
 }
 
 // refreshViews refreshes the materialized views that the source has populated. One that reads another reads more
 // relations than that does, directly or not, and so comes later.
-func (s *session) refreshViews(ctx context.Context, relations []sourceRelation) error {
+func (im Import) refreshViews(ctx context.Context, local *session, relations []sourceRelation) error {
 	var views []string
 	for _, view := range only(relations, func(r sourceRelation) bool { return r.Kind == kindMaterializedView && r.Populated }) {
 		views = append(views, view.identifier())
 	}
-	ordered, err := s.Texts(ctx, `WITH RECURSIVE reads (view, used) AS (SELECT name, name::regclass::oid FROM unnest($1::text[]) AS name
+	ordered, err := local.Texts(ctx, `WITH RECURSIVE reads (view, used) AS (SELECT name, name::regclass::oid FROM unnest($1::text[]) AS name
 			UNION SELECT view, refobjid FROM reads JOIN pg_rewrite r ON ev_class = used
 				JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = r.oid AND refclassid = 'pg_class'::regclass)
 		SELECT view FROM reads GROUP BY view ORDER BY count(*), view`, views)
@@ -118,7 +118,10 @@ func (s *session) refreshViews(ctx context.Context, relations []sourceRelation) 
 	}
 	for _, view := range ordered {
 		// The view's owner must see what it sees at the source.
-		if err := s.Exec(ctx, "SET LOCAL row_security = on; REFRESH MATERIALIZED VIEW "+view+"; ANALYZE "+view); err != nil {
+		err := local.Exec(ctx, "SET LOCAL row_security = on; REFRESH MATERIALIZED VIEW "+view+"; ANALYZE "+view)
+		if im.Isolated && postgres.LacksRemoteAccess(err) {
+			im.DB.Log.Warn("A materialized view stays unpopulated", "view", view, "cause", Cause(err))
+		} else if err != nil {
 			return fmt.Errorf("materialized view %s: %w", view, err)
 		}
 	}

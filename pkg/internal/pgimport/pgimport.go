@@ -23,6 +23,9 @@ type Import struct {
 	Source postgres.Remote
 	// Jobs is how many tables are copied or compared at a time.
 	Jobs int
+	// Isolated keeps the new system from using dblink and foreign tables, so that it gets no rows but the source's own. A
+	// materialized view that needs them stays unpopulated.
+	Isolated bool
 	// partPages is the most that one COPY takes of a table. It is zero for defaultPartPages.
 	partPages int64
 }

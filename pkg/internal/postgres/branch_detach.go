@@ -9,9 +9,6 @@ import (
 
 // Each of these queries yields statements for one database of a branch.
 const (
-	// A prepared transaction holds locks that would block what follows, and could later commit rows that no script has seen.
-	rollBackPrepared = `SELECT format('ROLLBACK PREPARED %L', gid) FROM pg_prepared_xacts WHERE database = current_database()`
-
 	dropUserMappings = `SELECT format('DROP USER MAPPING FOR %s SERVER %I',
 		CASE umuser WHEN 0 THEN 'PUBLIC' ELSE quote_ident(usename) END, srvname) FROM pg_user_mappings`
 
@@ -56,9 +53,9 @@ func (in Instance) Detach(ctx context.Context, libraries string) error {
 	if err != nil {
 		return err
 	}
-	for _, query := range []string{rollBackPrepared, dropUserMappings, disableWrappers, disableDblink} {
+	for _, step := range []func(context.Context, string) error{in.rollBackPrepared, in.DisableRemoteAccess} {
 		for _, database := range databases {
-			if err := in.execGeneratedIn(ctx, database, query); err != nil {
+			if err := step(ctx, database); err != nil {
 				return fmt.Errorf("database %q: %w", database, err)
 			}
 		}
@@ -75,17 +72,46 @@ func (in Instance) Detach(ctx context.Context, libraries string) error {
 	return allowConnections(false)
 }
 
-func (in Instance) execGeneratedIn(ctx context.Context, database, query string) error {
+// rollBackPrepared comes first, since a prepared transaction holds locks, and could later commit rows that no script has seen.
+func (in Instance) rollBackPrepared(ctx context.Context, database string) error {
 	session, err := in.connectCatalog(ctx, database)
 	if err != nil {
 		return err
 	}
 	defer session.Close()
-	// Before PostgreSQL 17, nothing else keeps event triggers from firing.
-	if err := session.exec(ctx, `SET session_replication_role = replica`); err != nil {
+	return session.execEach(ctx, `SELECT format('ROLLBACK PREPARED %L', gid) FROM pg_prepared_xacts WHERE database = current_database()`)
+}
+
+// DisableRemoteAccess makes dblink and the foreign tables of a database fail.
+func (in Instance) DisableRemoteAccess(ctx context.Context, database string) error {
+	session, err := in.connectCatalog(ctx, database)
+	if err != nil {
 		return err
 	}
-	return session.execEach(ctx, query)
+	defer session.Close()
+	// An event trigger could still use dblink. Before PostgreSQL 17, no setting keeps all of them from firing.
+	var enableTriggers string
+	err = session.conn.QueryRow(ctx, `SELECT coalesce(string_agg(
+		format('UPDATE pg_event_trigger SET evtenabled = %L WHERE oid = %s;', evtenabled, oid), ''), '') FROM pg_event_trigger`).Scan(&enableTriggers)
+	if err != nil {
+		return err
+	}
+	if err := session.exec(ctx, `BEGIN; UPDATE pg_event_trigger SET evtenabled = 'D'`); err != nil {
+		return err
+	}
+	for _, query := range []string{dropUserMappings, disableWrappers, disableDblink} {
+		if err := session.execEach(ctx, query); err != nil {
+			return err
+		}
+	}
+	return session.exec(ctx, enableTriggers+"COMMIT")
+}
+
+// LacksRemoteAccess reports whether a query has failed as it does after DisableRemoteAccess, or on a materialized view that is
+// not populated.
+func LacksRemoteAccess(err error) bool {
+	const dblinkDisabled, noUserMapping, noHandlerOrNotPopulated = "0A000", "42704", "55000"
+	return hasCode(err, dblinkDisabled, noUserMapping, noHandlerOrNotPopulated)
 }
 
 func (s catalogSession) databaseNames(ctx context.Context, query string) ([]string, error) {

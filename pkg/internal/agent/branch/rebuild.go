@@ -26,7 +26,7 @@ func (a attempt) rebuild(ctx context.Context) error {
 		return err
 	}
 	job := pgimport.Import{
-		DB: rebuilt, Jobs: min(system.Processors(), 4),
+		DB: rebuilt, Jobs: min(system.Processors(), 4), Isolated: true,
 		Source: postgres.Remote{Host: a.DB.RunDir, Port: a.DB.Port, User: postgres.Superuser, Name: "howdah", AllowPlaintext: true},
 	}
 	plan, err := job.Check(ctx, pgimport.Options{
