@@ -7,12 +7,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"sync"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/howdah-operator/howdah/test/framework/check"
 	"github.com/howdah-operator/howdah/test/framework/controlplane"
 )
 
@@ -101,19 +101,10 @@ func newScratch() (*scratch, error) {
 	return &scratch{dir: dir, close: func() error { return errors.Join(alive.Close(), sweeper.Wait()) }}, nil
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got error %v, want one with %q", err, text)
-	}
-}
+var (
+	must      = check.NoError
+	wantError = check.ErrorContains
+)
 
 func eventually(t *testing.T, check func() error) {
 	t.Helper()

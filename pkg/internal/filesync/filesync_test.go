@@ -15,17 +15,13 @@ import (
 	"testing"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/test/framework/check"
 )
 
 // tree maps paths to contents.
 type tree map[string][]byte
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = check.NoError
 
 func random(n int) []byte {
 	content := make([]byte, n)

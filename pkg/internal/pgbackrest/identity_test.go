@@ -15,16 +15,12 @@ import (
 	"time"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/test/framework/check"
 )
 
 const podToken = "token-of-the-pod"
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = check.NoError
 
 func tempFile(t *testing.T, content []byte) string {
 	name := filepath.Join(t.TempDir(), "file")

@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/pki"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
+	"github.com/howdah-operator/howdah/test/framework/check"
 	"github.com/howdah-operator/howdah/test/framework/pgtest"
 )
 
@@ -67,28 +67,11 @@ func instanceIn(dir string, installation postgres.Installation, log slog.Handler
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got error %v, want one with %q", err, text)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
+var (
+	must       = check.NoError
+	wantError  = check.ErrorContains
+	eventually = check.Eventually
+)
 
 // node is a real server.
 type node struct {

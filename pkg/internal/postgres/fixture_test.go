@@ -15,6 +15,7 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/pki"
+	"github.com/howdah-operator/howdah/test/framework/check"
 )
 
 const (
@@ -34,28 +35,11 @@ var testInitdb = InitdbOptions{
 	SQL: []string{"CREATE TABLE seeded (n int)", "INSERT INTO seeded VALUES (1); INSERT INTO seeded VALUES (2)"},
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got error %v, want one with %q", err, text)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
+var (
+	must       = check.NoError
+	wantError  = check.ErrorContains
+	eventually = check.Eventually
+)
 
 func eachRelease(t *testing.T, test func(*testing.T, release)) {
 	t.Parallel()

@@ -11,16 +11,13 @@ import (
 	"testing"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/howdah-operator/howdah/test/framework/check"
 )
 
 const root = "../../.."
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = check.NoError
 
 func load(t *testing.T) Files {
 	t.Helper()

@@ -1,12 +1,12 @@
 package source
 
 import (
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
+	"github.com/howdah-operator/howdah/test/framework/check"
 )
 
 func TestCheckServer(t *testing.T) {
@@ -57,16 +57,7 @@ func TestLagGauge(t *testing.T) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got error %v, want one with %q", err, text)
-	}
-}
+var (
+	must      = check.NoError
+	wantError = check.ErrorContains
+)
