@@ -68,8 +68,8 @@ type Event struct {
 	ID   string    `json:"id"`
 	Time time.Time `json:"time"`
 	XID  uint32    `json:"xid"`
-	// LSN is the recovery target that leaves the transaction out.
-	LSN consensus.LSN `json:"lsn"`
+	// LSN is the recovery target that leaves the transaction out, as a manifest has it.
+	LSN string `json:"lsn"`
 	// Database is empty if only its OID is known.
 	Database    string   `json:"database,omitempty"`
 	DatabaseOID uint32   `json:"databaseOID"`

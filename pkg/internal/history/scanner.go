@@ -214,7 +214,7 @@ func (s *Scanner) Finish() agentapi.History {
 
 func (s *Scanner) describe(e event) agentapi.Event {
 	described := agentapi.Event{
-		ID: agentapi.EventID(s.query.Archive, e.stop), Time: e.time, XID: e.xid, LSN: e.stop, Partial: e.partial,
+		ID: agentapi.EventID(s.query.Archive, e.stop), Time: e.time, XID: e.xid, LSN: e.stop.String(), Partial: e.partial,
 		Database: text(s.names.at(objectKey{oid: e.database}, e.commit)), DatabaseOID: e.database,
 	}
 	for _, c := range e.changes {

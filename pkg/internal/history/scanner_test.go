@@ -93,7 +93,7 @@ func TestMistakesAreFoundInEachVersion(t *testing.T) {
 			for _, target := range []*TimeTarget{&earlier, &beforeTheDrop, &later} {
 				s.read(first, target.Add)
 			}
-			if earlier.Drop != 0 || beforeTheDrop.Drop != drop.LSN || later.Drop != 0 {
+			if earlier.Drop != 0 || beforeTheDrop.Drop.String() != drop.LSN || later.Drop != 0 {
 				t.Errorf("the drop begins at %s, and got %+v, %+v and %+v", drop.LSN, earlier, beforeTheDrop, later)
 			}
 
