@@ -63,7 +63,7 @@ type History struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// Event is a committed transaction that somebody may want to undo.
+// Event is a committed transaction that somebody may want to undo, or an interrupted DROP DATABASE, which has no XID.
 type Event struct {
 	ID   string    `json:"id"`
 	Time time.Time `json:"time"`

@@ -83,8 +83,10 @@ func (s *Scanner) addDrops(e *event, t *transaction, effect effect) {
 		switch o.catalog {
 		case pgDatabase:
 			// The database is marked as invalid, and its files are removed, before the commit. Replay undoes neither.
-			e.stop = min(t.first, cmp.Or(s.invalidAt[o.oid], t.first))
-			delete(s.invalidAt, o.oid)
+			if e.stop = t.first; s.drops[o.oid] != nil {
+				e.stop = min(e.stop, s.drops[o.oid].lsn)
+			}
+			delete(s.drops, o.oid)
 			drop.action = agentapi.ActionDropDatabase
 			e.add(o.oid, drop)
 		case pgNamespace:

@@ -48,8 +48,10 @@ type Scanner struct {
 	open map[uint32]*transaction
 	// wholeFrom is the first transaction that has been seen from its beginning, and counted. It is zero until known.
 	wholeFrom uint32
-	// invalidAt is where DROP DATABASE marked each database as invalid.
-	invalidAt map[uint32]walrecord.LSN
+	// drops has each DROP DATABASE that has marked its database as invalid, and has not been listed.
+	drops map[uint32]*begunDrop
+	// lastEnd is when the latest transaction ended.
+	lastEnd time.Time
 }
 
 // NewScanner returns a scanner for the WAL of a major version.
@@ -63,8 +65,9 @@ func NewScanner(query agentapi.HistoryQuery, major int, live Catalog) *Scanner {
 // Begin comes before the first record, and after each gap in the WAL. No restore can stop before earliest, so what
 // happened until then is no event.
 func (s *Scanner) Begin(earliest walrecord.LSN) {
+	s.addUnfinishedDrops()
 	s.earliest, s.wholeFrom = earliest, 0
-	s.open, s.invalidAt = map[uint32]*transaction{}, map[uint32]walrecord.LSN{}
+	s.open, s.drops = map[uint32]*transaction{}, map[uint32]*begunDrop{}
 	s.catalogs.pages.Clear()
 	s.relations.forget()
 }
@@ -120,8 +123,8 @@ func (s *Scanner) addCatalogChange(record *walrecord.Record, change rowChange) {
 	after := change.after
 	switch {
 	case change.operation == walrecord.Overwrite:
-		if after != nil && after.invalid && s.invalidAt[after.OID] == 0 {
-			s.invalidAt[after.OID] = record.LSN
+		if after != nil && after.invalid && s.drops[after.OID] == nil {
+			s.drops[after.OID] = &begunDrop{lsn: record.LSN, time: s.lastEnd}
 		}
 		return
 	case change.catalog == pgAttribute:
@@ -139,6 +142,7 @@ func (s *Scanner) addCatalogChange(record *walrecord.Record, change rowChange) {
 }
 
 func (s *Scanner) addEnd(lsn walrecord.LSN, end walrecord.End) error {
+	s.noteEnd(end.Time)
 	whole := transaction{first: lsn}
 	for _, xid := range append(end.Subtransactions, end.XID) {
 		if part := s.open[xid]; part != nil {
@@ -154,13 +158,17 @@ func (s *Scanner) addEnd(lsn walrecord.LSN, end walrecord.End) error {
 		return ErrPastEnd
 	}
 	effect := whole.effect()
-	if !end.Time.Before(s.query.Since) && (until.IsZero() || !end.Time.After(until)) {
+	if s.inPeriod(end.Time) {
 		if e := s.eventOf(lsn, end, &whole, effect); len(e.changes) > 0 && e.stop >= s.earliest {
 			s.events.add(e)
 		}
 	}
 	s.learnNames(lsn, effect)
 	return nil
+}
+
+func (s *Scanner) inPeriod(moment time.Time) bool {
+	return !moment.Before(s.query.Since) && (s.query.Until.IsZero() || !moment.After(s.query.Until))
 }
 
 // learnNames applies a committed transaction. All old versions end before a new one begins, since relations swap files.
@@ -188,6 +196,7 @@ func (r *catalogRow) name() string {
 
 // Finish names the events, and returns those that the query asks for.
 func (s *Scanner) Finish() agentapi.History {
+	s.addUnfinishedDrops()
 	s.relations.lookUp(s.live)
 	chosen := s.events.finish()
 	history := agentapi.History{Archive: s.query.Archive, Events: []agentapi.Event{}, Omitted: s.events.omitted}

@@ -3,6 +3,8 @@ package history
 import (
 	"fmt"
 	"slices"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -123,6 +125,45 @@ func TestWhatIsNotKnownIsNotGuessed(t *testing.T) {
 		"postgres: RemoveFiles 3, Delete public.long 200 (partial)", "postgres: Update public.unnamed 200", "postgres: DropTable public.last")
 	wantEvents(t, s.scan(first, agentapi.HistoryQuery{}, noCatalog{}),
 		": RemoveFiles 3, Delete 200 (partial)", ": Update 200", ": DropTable .last")
+}
+
+func TestACancelledDropDatabaseIsListed(t *testing.T) {
+	s := newServer(t, 17)
+	s.in("postgres", "CREATE DATABASE orders", table("first", 1), table("last", 1))
+	first := s.begin()
+	s.in("postgres", "DROP TABLE first")
+	beforeTheDrop := TimeTarget{Time: time.Now()}
+
+	// The drop waits for a checkpoint once it has made the database invalid.
+	var checkpointer int
+	conn := s.conns["postgres"]
+	must(t, conn.QueryRow(t.Context(), "SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'").Scan(&checkpointer))
+	must(t, syscall.Kill(checkpointer, syscall.SIGSTOP))
+	ended := make(chan error)
+	go func() {
+		_, err := conn.Exec(t.Context(), "DROP DATABASE orders")
+		ended <- err
+	}()
+	var err error
+	for err == nil {
+		select {
+		case err = <-ended:
+		case <-time.After(20 * time.Millisecond):
+			s.in("postgres/2", "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'CheckpointStart'")
+		}
+	}
+	if must(t, syscall.Kill(checkpointer, syscall.SIGCONT)); !strings.Contains(err.Error(), "canceling statement") {
+		t.Fatal(err)
+	}
+	s.in("postgres", "DROP TABLE last")
+
+	history := s.scan(first, agentapi.HistoryQuery{}, s)
+	wantEvents(t, history, "postgres: DropTable public.first", "orders: DropDatabase", "postgres: DropTable public.last")
+	s.read(first, beforeTheDrop.Add)
+	if drop := history.Events[1]; drop.LSN != beforeTheDrop.Drop.String() || drop.Time.Before(beforeTheDrop.Time) {
+		t.Errorf("got %+v, and the drop began after %+v", drop, beforeTheDrop)
+	}
+	wantEvents(t, s.scan(first, agentapi.HistoryQuery{Since: history.Events[2].Time}, s), "postgres: DropTable public.last")
 }
 
 func TestRoutineJobsDoNotBuryAMistake(t *testing.T) {
