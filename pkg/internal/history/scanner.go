@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
+	"github.com/howdah-operator/howdah/pkg/internal/naming"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 	"github.com/howdah-operator/howdah/pkg/internal/walrecord"
 )
@@ -210,7 +211,7 @@ func (s *Scanner) Finish() agentapi.History {
 	}
 	for _, e := range slices.Backward(chosen) {
 		switch {
-		case !asked(e.database, e.commit):
+		case !asked(e.database, e.commit), s.isStaging(e):
 		case len(history.Events) >= s.query.Limit:
 			history.Omitted++
 		default:
@@ -219,6 +220,13 @@ func (s *Scanner) Finish() agentapi.History {
 	}
 	slices.Reverse(history.Events)
 	return history
+}
+
+// isStaging reports whether an event is only a partial restore's work in its own database or schema.
+func (s *Scanner) isStaging(e event) bool {
+	described := s.describe(e)
+	return strings.HasPrefix(described.Database, naming.RestoreStagingPrefix) || !slices.ContainsFunc(described.Changes,
+		func(c agentapi.Change) bool { return !strings.HasPrefix(c.Schema, naming.RestoreStagingPrefix) })
 }
 
 func (s *Scanner) describe(e event) agentapi.Event {

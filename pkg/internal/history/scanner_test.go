@@ -69,6 +69,8 @@ func TestMistakesAreFoundInEachVersion(t *testing.T) {
 			step("DropTable public.prepared", "BEGIN", "DROP TABLE prepared", "PREPARE TRANSACTION 'yes'", "COMMIT PREPARED 'yes'")
 
 			// None of these loses anything.
+			step("", "CREATE SCHEMA howdah_restore_1", "CREATE TABLE howdah_restore_1.t (n int)",
+				"INSERT INTO howdah_restore_1.t SELECT generate_series(1, 200)", "DROP SCHEMA howdah_restore_1 CASCADE")
 			step("", "ALTER TABLE kept ALTER n TYPE int8", "REINDEX TABLE kept", "CLUSTER kept USING kept_n_idx", "DROP VIEW v",
 				"CREATE TEMP TABLE t AS TABLE kept", "ALTER TABLE t DROP COLUMN note", "TRUNCATE t", "DROP TABLE t",
 				"BEGIN", table("passing", 500), "TRUNCATE passing", "DROP TABLE passing", "COMMIT", table("copy", 500),
