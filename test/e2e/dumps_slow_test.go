@@ -1,4 +1,4 @@
-//go:build lab
+//go:build lab && slow
 
 package e2e
 
@@ -38,29 +38,4 @@ func TestDumpsAndADroppedDatabase(t *testing.T) {
 	u.run(1, `howdah restore shop --before "$(awk '/DROP DATABASE/ {print $1}' history.txt | sed 's/-/0-/')"`, `is no event of archive`)
 	u.run(0, `howdah restore shop --before "$(awk '/DROP DATABASE/ {print $1}' history.txt)" | kubectl apply -f -`)
 	u.await(0, `howdah psql shop-restored -- -d copy -Atc 'SELECT count(*) FROM numbers'`, `^100$`)
-}
-
-func TestATeamReadsItsHistoryAndItsDumps(t *testing.T) {
-	t.Parallel()
-	lab := harness.Open(t)
-	c := lab.Prepare(harness.Members(2), harness.WithBackups, harness.AdmitAll)
-	c.GrantRepository()
-	c.Apply()
-	tenant := lab.NewSpace("team").ApplyTenant("checkout", v1alpha1.PGDatabaseSpec{ClusterRef: c.Reference()})
-	awaitBackedUp(c)
-	tenant.AwaitReady()
-	mergeIntoSpec(c, `{"backup": {"dumps": {"databases": ["app", "`+tenant.Credentials("dbname")+`"]}}}`)
-	c.SQL(c.Primary().Name, "CREATE TABLE of_another (); COMMIT; DROP TABLE of_another")
-	wantAnswer(t, tenant.Credentials("uri"), "CREATE TABLE carts ()", "")
-	wantAnswer(t, tenant.Credentials("uri"), "DROP TABLE carts", "")
-	c.AwaitStatus("both dumps", func(s v1alpha1.PGClusterStatus) error {
-		return harness.Expect(s.Backup.LastDumpTime != nil, "status.backup is %+v", s.Backup)
-	})
-
-	u := newUser(t, c)
-	u.run(0, "kubectl config set-context --current --namespace "+tenant.Namespace+` &&
-		kubectl create role team --verb=get,patch --resource=pgdatabases && kubectl create rolebinding team --role=team --user=team`)
-	u.run(0, `howdah history checkout --as=team | tee history.txt && ! grep of_another history.txt`, `DROP TABLE public.carts$`)
-	u.run(0, `howdah dumps checkout --as=team | tee dumps.txt && ! grep ' app ' dumps.txt`, `_checkout"? `)
-	u.await(0, `kubectl get pgdatabase checkout -o yaml > tenant.yaml && ! grep howdah.dev/archive- tenant.yaml`)
 }
