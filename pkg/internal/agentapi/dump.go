@@ -63,6 +63,7 @@ type Dump struct {
 	Collate        string `json:"collate"`
 	CType          string `json:"ctype"`
 	Locale         string `json:"locale,omitempty"`
+	ICURules       string `json:"icuRules,omitempty"`
 	// Roles are those that the dump names as owners or grantees, except PostgreSQL's own. It does not create them.
 	Roles []string `json:"roles,omitempty"`
 	// Tenant is the ID of the tenant whose database it was. A later tenant may have a database of the same name.

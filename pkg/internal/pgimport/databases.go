@@ -31,7 +31,7 @@ func databaseNames(databases []sourceDatabase) (names []string) {
 
 // listDatabases leaves out what an interrupted DROP DATABASE has left.
 func (s *session) listDatabases(ctx context.Context) ([]sourceDatabase, error) {
-	return pgsession.Collect[sourceDatabase](ctx, s.Conn, `SELECT datname::text, pg_get_userbyid(datdba)::text, `+pgsession.LocaleColumns+`,
+	return pgsession.Collect[sourceDatabase](ctx, s.Conn, `SELECT datname::text, pg_get_userbyid(datdba)::text, `+postgres.LocaleColumns+`,
 			datconnlimit, datistemplate, coalesce(shobj_description(oid, 'pg_database'), ''),
 			CASE WHEN datacl IS NULL THEN '{}' ELSE format('REVOKE ALL ON DATABASE %s FROM PUBLIC, %s', name, owner) || ARRAY(
 				SELECT format('GRANT %s ON DATABASE %s TO %s%s', privilege_type, name,

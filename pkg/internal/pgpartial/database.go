@@ -49,7 +49,7 @@ func (d *databaseProperties) tenantGroup() string { return strings.TrimSuffix(d.
 
 // readProperties returns nil if there is no such database.
 func (s *session) readProperties(ctx context.Context, name string) (*databaseProperties, error) {
-	found, err := pgsession.Collect[catalogDatabase](ctx, s.Conn, `SELECT pg_get_userbyid(datdba)::text, `+pgsession.LocaleColumns+`,
+	found, err := pgsession.Collect[catalogDatabase](ctx, s.Conn, `SELECT pg_get_userbyid(datdba)::text, `+postgres.LocaleColumns+`,
 			datconnlimit, datistemplate, datallowconn, coalesce(shobj_description(oid, 'pg_database'), '')
 		FROM pg_database d WHERE datname = $1 AND datconnlimit <> -2`, name)
 	if err != nil || len(found) == 0 {

@@ -45,6 +45,7 @@ func propertiesOf(dump agentapi.Dump) *databaseProperties {
 	return &databaseProperties{tenant: dump.Tenant, tenantUID: dump.TenantUID, catalogDatabase: catalogDatabase{
 		Owner: dump.Owner, DatabaseLocale: pgsession.DatabaseLocale{
 			Encoding: dump.Encoding, Collate: dump.Collate, CType: dump.CType, Provider: dump.LocaleProvider, Locale: dump.Locale,
+			Rules: dump.ICURules,
 		},
 	}}
 }

@@ -14,12 +14,6 @@ type DatabaseLocale struct {
 	Provider, Locale, Rules string
 }
 
-// LocaleColumns selects a DatabaseLocale from a row d of pg_database. Before version 17, some columns are missing or have
-// other names.
-const LocaleColumns = `pg_encoding_to_char(encoding)::text, datcollate::text, datctype::text,
-	CASE to_jsonb(d)->>'datlocprovider' WHEN 'i' THEN 'icu' WHEN 'b' THEN 'builtin' ELSE 'libc' END,
-	coalesce(to_jsonb(d)->>'datlocale', to_jsonb(d)->>'daticulocale', ''), coalesce(to_jsonb(d)->>'daticurules', '')`
-
 // CreateDatabase makes an empty database. options are further clauses of the statement.
 func (s *Session) CreateDatabase(ctx context.Context, name, owner string, l DatabaseLocale, options string) error {
 	format := `CREATE DATABASE %1$I TEMPLATE template0 OWNER %2$I ENCODING %3$L LC_COLLATE %4$L LC_CTYPE %5$L LOCALE_PROVIDER %6$I`

@@ -71,24 +71,28 @@ func (in Instance) StreamDump(ctx context.Context, database string, store func(c
 	return group.Wait()
 }
 
+// LocaleColumns selects the encoding, LC_COLLATE, LC_CTYPE, locale provider, locale and ICU rules from a row d of
+// pg_database. Before version 17, some columns are missing or have other names.
+const LocaleColumns = `pg_encoding_to_char(encoding)::text, datcollate::text, datctype::text,
+	CASE to_jsonb(d)->>'datlocprovider' WHEN 'i' THEN 'icu' WHEN 'b' THEN 'builtin' ELSE 'libc' END,
+	coalesce(to_jsonb(d)->>'datlocale', to_jsonb(d)->>'daticulocale', ''), coalesce(to_jsonb(d)->>'daticurules', '')`
+
 // beginDump takes the snapshot, and describes the database as it is in that.
 func (s *Session) beginDump(ctx context.Context) (dump agentapi.Dump, snapshot string, _ error) {
 	if err := s.exec(ctx, `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`); err != nil {
 		return dump, "", err
 	}
 	var comment, uid string
-	// The locale's column has another name from version 17 on.
 	err := s.conn.QueryRow(ctx, `SELECT pg_export_snapshot(), statement_timestamp(), pg_database_size(d.oid),
-			pg_get_userbyid(datdba), pg_encoding_to_char(encoding),
-			CASE datlocprovider WHEN 'i' THEN 'icu' WHEN 'b' THEN 'builtin' ELSE 'libc' END, datcollate, datctype,
-			coalesce(to_jsonb(d) ->> 'datlocale', to_jsonb(d) ->> 'daticulocale', ''),
+			pg_get_userbyid(datdba), `+LocaleColumns+`,
 			ARRAY(SELECT rolname::text FROM pg_roles WHERE oid >= 16384 AND oid IN (SELECT refobjid FROM pg_shdepend
 				WHERE refclassid = 'pg_authid'::regclass AND (dbid = d.oid OR classid = 'pg_database'::regclass AND objid = d.oid))
 				ORDER BY rolname),
 			coalesce((SELECT shobj_description(oid, 'pg_authid') FROM pg_roles WHERE rolname = datname), ''),
 			(SELECT `+TenantUIDOfRole+` FROM pg_roles r WHERE r.oid = datdba)
 		FROM pg_database d WHERE datname = current_database()`).Scan(&snapshot, &dump.Time, &dump.DatabaseBytes,
-		&dump.Owner, &dump.Encoding, &dump.LocaleProvider, &dump.Collate, &dump.CType, &dump.Locale, &dump.Roles, &comment, &uid)
+		&dump.Owner, &dump.Encoding, &dump.Collate, &dump.CType, &dump.LocaleProvider, &dump.Locale, &dump.ICURules,
+		&dump.Roles, &comment, &uid)
 	mark, _, _ := strings.Cut(comment, "\n")
 	if id, ok := strings.CutPrefix(mark, tenantMark); ok {
 		dump.Tenant, dump.TenantUID = id, uid

@@ -23,6 +23,16 @@ func TestStreamDump(t *testing.T) {
 			_, err := io.Copy(io.Discard, content)
 			return err
 		}))
+		if n.Version.Major >= 16 {
+			n.sql(`CREATE DATABASE sorted TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'und' ICU_RULES '&b < a'`)
+			must(t, n.StreamDump(t.Context(), "sorted", func(_ context.Context, dump agentapi.Dump, content io.Reader) error {
+				if dump.LocaleProvider != "icu" || dump.Locale != "und" || dump.ICURules != "&b < a" {
+					t.Errorf("it is described as %+v", dump)
+				}
+				_, err := io.Copy(io.Discard, content)
+				return err
+			}))
+		}
 		wantError(t, n.StreamDump(t.Context(), adminDatabase, func(context.Context, agentapi.Dump, io.Reader) error {
 			return errors.New("the repository is full")
 		}), "the repository is full")
