@@ -124,10 +124,13 @@ func printDumps(s screen.Screen, list dumpList, none string) {
 	}
 	var rows [][]screen.Text
 	for _, dump := range list.Dumps {
-		rows = append(rows, []screen.Text{
-			screen.Strong.Of(dump.ID), screen.Plain.Of(screen.Time(dump.Time)), screen.Plain.Of(sqlName(dump.Database)),
-			screen.Plain.Of(strconv.Itoa(dump.Major)), screen.Plain.Of(screen.Bytes(dump.Bytes)),
-		})
+		details := []screen.Text{
+			screen.Plain.Of(sqlName(dump.Database)), screen.Plain.Of(strconv.Itoa(dump.Major)), screen.Plain.Of(screen.Bytes(dump.Bytes)),
+		}
+		if dump.Unreadable {
+			details = []screen.Text{screen.Wary.Of("(unreadable)"), screen.Plain.Of("-"), screen.Plain.Of("-")}
+		}
+		rows = append(rows, append([]screen.Text{screen.Strong.Of(dump.ID), screen.Plain.Of(screen.Time(dump.Time))}, details...))
 	}
 	s.Table("ID TIME DATABASE VERSION SIZE", rows)
 	if list.Omitted > 0 {

@@ -69,4 +69,7 @@ func TestDumpsToASecondRepositoryOnAVolume(t *testing.T) {
 		}
 		return nil
 	})
+	if all := p.listDumps(""); len(all) != 3 || all[0].Unreadable || !all[1].Unreadable || all[2].Database != "app" {
+		t.Errorf("it lists %+v", all)
+	}
 }

@@ -70,6 +70,9 @@ type Dump struct {
 	Tenant string `json:"tenant,omitempty"`
 	// TenantUID tells it from a later tenant with the same ID.
 	TenantUID string `json:"tenantUID,omitempty"`
+
+	// Unreadable is set only in a list, which then knows no more than ID, Archive and Time.
+	Unreadable bool `json:"unreadable,omitempty"`
 }
 
 // DumpsQuery asks for the list of dumps.

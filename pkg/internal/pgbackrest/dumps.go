@@ -84,7 +84,8 @@ func (d *Dumps) push(ctx context.Context, archive, local string, content io.Read
 	return n, d.client.run(ctx, nil, d.client.on(archive, "--no-archive-async", "archive-push", local)...)
 }
 
-// List describes the complete dumps of a database, or else of all, in every archive. The oldest comes first.
+// List describes the complete dumps of a database, or else of all, in every archive. The oldest comes first. One that
+// cannot be read, as an earlier cluster's with another passphrase, does not hide the others.
 func (d *Dumps) List(ctx context.Context, database string) ([]agentapi.Dump, error) {
 	stored, err := d.Stored(ctx)
 	if err != nil {
@@ -96,8 +97,10 @@ func (d *Dumps) List(ctx context.Context, database string) ([]agentapi.Dump, err
 	reading.SetLimit(parallelReads)
 	for i, s := range stored {
 		reading.Go(func() (err error) {
-			dumps[i], err = d.Describe(ctx, s)
-			return err
+			if dumps[i], err = d.Describe(ctx, s); err != nil {
+				dumps[i] = agentapi.Dump{ID: s.ID, Archive: s.Archive, Time: s.Time, Unreadable: true}
+			}
+			return ctx.Err()
 		})
 	}
 	return dumps, reading.Wait()
