@@ -33,9 +33,13 @@ func TestDumpsAndADroppedDatabase(t *testing.T) {
 		kubectl exec -i `+primary+` -c postgres -- pg_restore -U postgres -d copy --exit-on-error < app.dump &&
 		howdah psql shop -- -d copy -Atc 'SELECT count(*) FROM numbers'`, `^100$`)
 
-	u.run(0, `howdah psql shop -- -d postgres -c 'DROP DATABASE copy'`)
+	u.run(0, `date --iso-8601=ns | tr , . > time && howdah psql shop -- -d postgres -c 'DROP DATABASE copy'`)
 	u.run(0, `howdah history shop --database copy | tee history.txt`, ` copy +DROP DATABASE$`)
 	u.run(1, `howdah restore shop --before "$(awk '/DROP DATABASE/ {print $1}' history.txt | sed 's/-/0-/')"`, `is no event of archive`)
 	u.run(0, `howdah restore shop --before "$(awk '/DROP DATABASE/ {print $1}' history.txt)" | kubectl apply -f -`)
 	u.await(0, `howdah psql shop-restored -- -d copy -Atc 'SELECT count(*) FROM numbers'`, `^100$`)
+	u.run(0, `howdah restore shop --database copy --time "$(cat time)" --replace &&
+		howdah psql shop -- -d copy -Atc 'SELECT count(*) FROM numbers'`, `^100$`)
+	u.run(0, `howdah restore shop --database app --dump latest --as dumped &&
+		howdah psql shop -- -d dumped -Atc 'SELECT count(*) FROM numbers'`, `^100$`)
 }
