@@ -68,7 +68,7 @@ func TestRecipeOneTenant(t *testing.T) {
 	before := c.SQL(c.Primary().Name, "SELECT clock_timestamp()")
 	wantAnswer(t, uri, "DELETE FROM carts", "")
 
-	u.run(0, fmt.Sprintf("%sTIME=%q\n%s", asTeam, before, steps[0]), `is kept as \w+_damaged`, "^To undo this")
+	u.run(0, fmt.Sprintf("%sTIME=%q\n%s", asTeam, before, steps[0]), `is kept as \S+_checkout_damaged`, "^To undo this")
 	awaitCarts("10")
 	u.run(0, asTeam+steps[1], "is replaced")
 	awaitCarts("0")

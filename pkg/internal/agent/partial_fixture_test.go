@@ -70,6 +70,13 @@ func (a archived) want(database, query, want string) {
 	}
 }
 
+func (a archived) wantAs(conninfo, query, want string) {
+	a.t.Helper()
+	if got := a.as(conninfo, query); got != want {
+		a.t.Errorf("%s gave %q, want %q", query, got, want)
+	}
+}
+
 // now is a target after all that has been committed so far.
 func (a archived) now() agentapi.RestoreTarget {
 	a.t.Helper()
@@ -164,8 +171,8 @@ func (a archived) expectNoStaging(database string) {
 	a.t.Helper()
 	a.want("postgres", `SELECT datname FROM pg_database WHERE datname ~ '^howdah_restore'
 		UNION ALL SELECT rolname FROM pg_roles WHERE rolname ~ '^howdah_restore'`, "")
-	if a.in("postgres", "SELECT count(*) FROM pg_database WHERE datname = '"+database+"'") == "1" {
-		a.want(database, `SELECT nspname FROM pg_namespace WHERE nspname ~ '^howdah_restore'`, "")
+	if a.in("postgres", "SELECT count(*) FROM pg_database WHERE datname = $name$"+database+"$name$") == "1" {
+		a.want("'"+strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(database)+"'", `SELECT nspname FROM pg_namespace WHERE nspname ~ '^howdah_restore'`, "")
 	}
 }
 

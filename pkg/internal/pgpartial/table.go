@@ -40,12 +40,14 @@ func (a Attempt) isolateTable(ctx context.Context, s *session, e *Extract) error
 		return refuse("%s is not a table, or belongs to PostgreSQL or an extension. Restore the whole database", a.tableLabel())
 	}
 	t := &extractedTable{schemas: map[string]string{}}
-	var parents []string
+	var parents, children, publications []string
 	var foreign bool
 	err = s.Conn.QueryRow(ctx, withParts+`SELECT pg_get_userbyid(relowner)::text,
 			ARRAY(SELECT inhparent::regclass::text FROM pg_inherits WHERE inhrelid = $1),
+			ARRAY(SELECT inhrelid::regclass::text FROM pg_inherits WHERE inhparent = $1 AND inhrelid NOT IN (TABLE tables) ORDER BY 1),
+			ARRAY(SELECT DISTINCT pubname::text FROM pg_publication p JOIN pg_publication_rel ON prpubid = p.oid WHERE prrelid IN (TABLE tables)),
 			EXISTS (SELECT FROM pg_class WHERE oid IN (TABLE tables) AND pg_get_userbyid(relowner) <> $2)
-		FROM pg_class WHERE oid = $1`, oid, e.database.Owner).Scan(&t.owner, &parents, &foreign)
+		FROM pg_class WHERE oid = $1`, oid, e.database.Owner).Scan(&t.owner, &parents, &children, &publications, &foreign)
 	if err != nil {
 		return err
 	}
@@ -53,6 +55,10 @@ func (a Attempt) isolateTable(ctx context.Context, s *session, e *Extract) error
 		return refuse("table %s was not the tenant's", a.tableLabel())
 	}
 	e.warnOf(parents, "The restored table is no longer a partition or a child of")
+	e.warnOf(children, "Tables that inherited from it are not restored with it, nor are their rows")
+	if a.takesOriginalName() {
+		e.warnOf(publications, "The restored table is not in the publications that it was in")
+	}
 	// Keys that lead to an ancestor go first, since detaching would check them.
 	err = s.ExecGenerated(ctx, `SELECT statement FROM (
 			SELECT 1, format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) FROM pg_constraint

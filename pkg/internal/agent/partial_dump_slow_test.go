@@ -1,3 +1,5 @@
+//go:build slow
+
 package agent
 
 import (
@@ -15,8 +17,7 @@ func TestRestoringFromDumpsOfAnEarlierVersion(t *testing.T) {
 	source.in("postgres", "CREATE ROLE reporting", "CREATE ROLE leaver", "CREATE DATABASE orders OWNER app",
 		"ALTER DATABASE orders SET work_mem = '7MB'")
 	source.in("orders", ordersSchema, "INSERT INTO cache VALUES (5)")
-	extensions := []string{"pgcrypto", "pg_buffercache"}
-	source.as(source.ensureTenant("cart", 1, extensions...), tenantSchema, "SET ROLE NONE", "SELECT lo_from_bytea(4711, 'large')")
+	source.as(source.ensureTenant("cart", 1, tenantExtensions...), tenantSchema, "SET ROLE NONE", "SELECT lo_from_bytea(4711, 'large')")
 	old.setBackup(agentapi.Backup{Repository: &repository, Dumps: &agentapi.Dumps{
 		Databases: []string{"orders", "team_cart"}, Schedule: "0 0 29 2 *", RetentionDays: 1,
 	}}, b.credentials())
@@ -53,7 +54,7 @@ func TestRestoringFromDumpsOfAnEarlierVersion(t *testing.T) {
 	}
 
 	// A dump that is its own, a tenant restores by itself.
-	login = a.ensureTenant("mail", 1, extensions...)
+	login = a.ensureTenant("mail", 1, tenantExtensions...)
 	a.as(login, tenantSchema, "SET ROLE NONE", "SELECT lo_from_bytea(4711, 'large')")
 	c.setBackup(agentapi.Backup{Repository: &repository, Existing: agentapi.ExistingIgnore, Dumps: &agentapi.Dumps{
 		Databases: []string{"team_mail"}, Schedule: "0 0 29 2 *", RetentionDays: 1,
@@ -62,7 +63,7 @@ func TestRestoringFromDumpsOfAnEarlierVersion(t *testing.T) {
 	a.in("team_mail", "DROP EXTENSION pg_buffercache", "DELETE FROM items")
 	mail := agentapi.PartialRestore{Database: "team_mail", Tenant: "team/mail", Dump: agentapi.LatestDump, CopyName: "team_mail_old", Replace: true}
 	a.refused(mail, "pg_buffercache, which the cluster does not allow")
-	mail.AllowedExtensions = extensions
+	mail.AllowedExtensions = tenantExtensions
 	a.restored(mail)
 	if got := a.as(login, read); got != "3large" {
 		t.Errorf("from its own dump, the tenant reads %q", got)
