@@ -294,11 +294,6 @@ spec:
                 description: Phase is Pending, Running, Completed or Failed.
                 maxLength: 1024
                 type: string
-              scratchBytes:
-                description: ScratchBytes is the most that the restore used of its
-                  scratch volume.
-                format: int64
-                type: integer
               scratchSize:
                 anyOf:
                 - type: integer
@@ -308,8 +303,17 @@ spec:
                 maxLength: 64
                 pattern: ^[-+]?([0-9]{1,19}([.][0-9]{0,18})?|[.][0-9]{1,18})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                 x-kubernetes-int-or-string: true
-              source:
-                description: Source is the ID of the backup or dump that was restored.
+              scratchUsed:
+                anyOf:
+                - type: integer
+                - type: string
+                description: ScratchUsed is the most that the restore used of its
+                  scratch volume.
+                maxLength: 64
+                pattern: ^[-+]?([0-9]{1,19}([.][0-9]{0,18})?|[.][0-9]{1,18})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                x-kubernetes-int-or-string: true
+              sourceID:
+                description: SourceID is the ID of the backup or dump that was restored.
                 maxLength: 1024
                 type: string
               startTime:

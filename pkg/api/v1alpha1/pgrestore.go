@@ -126,6 +126,18 @@ const (
 	ReasonInsufficientSpace = "InsufficientSpace"
 )
 
+// RestoreStep is what a running restore is doing.
+type RestoreStep string
+
+// The steps of a restore, in order.
+const (
+	RestoreCopying   RestoreStep = "Copying"
+	RestoreReplaying RestoreStep = "Replaying"
+	RestoreDumping   RestoreStep = "Dumping"
+	RestoreLoading   RestoreStep = "Loading"
+	RestoreRenaming  RestoreStep = "Renaming"
+)
+
 // PGRestoreStatus is the last observed state of a restore.
 type PGRestoreStatus struct {
 	// ObservedGeneration is the generation that this status describes, or -1 before the operator has seen any.
@@ -142,7 +154,7 @@ type PGRestoreStatus struct {
 	Phase RestorePhase `json:"phase,omitempty"`
 	// Step is Copying, Replaying, Dumping, Loading or Renaming, while the restore runs.
 	// +optional
-	Step string `json:"step,omitempty"`
+	Step RestoreStep `json:"step,omitempty"`
 	// PercentDone is the progress of that step.
 	// +optional
 	PercentDone int32 `json:"percentDone,omitempty"`
@@ -162,15 +174,15 @@ type PGRestoreStatus struct {
 	// to replace.
 	// +optional
 	CopyName string `json:"copyName,omitempty"`
-	// Source is the ID of the backup or dump that was restored.
+	// SourceID is the ID of the backup or dump that was restored.
 	// +optional
-	Source string `json:"source,omitempty"`
+	SourceID string `json:"sourceID,omitempty"`
 	// LastCommitTime is the time of the last commit that was replayed, in any database, or the time of the dump.
 	// +optional
 	LastCommitTime *metav1.Time `json:"lastCommitTime,omitempty"`
-	// ScratchBytes is the most that the restore used of its scratch volume.
+	// ScratchUsed is the most that the restore used of its scratch volume.
 	// +optional
-	ScratchBytes int64 `json:"scratchBytes,omitempty"`
+	ScratchUsed *resource.Quantity `json:"scratchUsed,omitempty"`
 	// Warnings say what the result lacks, and what to do about it.
 	// +optional
 	// +listType=atomic

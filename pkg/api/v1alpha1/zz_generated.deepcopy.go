@@ -1685,6 +1685,11 @@ func (in *PGRestoreStatus) DeepCopyInto(out *PGRestoreStatus) {
 		in, out := &in.LastCommitTime, &out.LastCommitTime
 		*out = (*in).DeepCopy()
 	}
+	if in.ScratchUsed != nil {
+		in, out := &in.ScratchUsed, &out.ScratchUsed
+		x := (*in).DeepCopy()
+		*out = &x
+	}
 	if in.Warnings != nil {
 		in, out := &in.Warnings, &out.Warnings
 		*out = make([]string, len(*in))

@@ -75,7 +75,7 @@ func (o *restoreOptions) run(ctx context.Context, in io.Reader, out, progress io
 	if err != nil {
 		return err
 	}
-	if err := refuseEmpty(o.flags, "database", "table", "from", "dump"); err != nil {
+	if err := refuseEmpty(o.flags, "database", "table", "from", "dump", "time", "lsn", "backup"); err != nil {
 		return err
 	}
 	// Only for a whole cluster does --as impersonate, as it does in every other command.

@@ -99,9 +99,6 @@ func (o *restoreOptions) partialRestore(name, as string, tenant bool, goal v1alp
 	case p.from != "" && !o.replace:
 		return nil, usageErrorf("--from needs --replace")
 	}
-	if err := refuseEmpty(o.flags, "time", "lsn", "backup"); err != nil {
-		return nil, err
-	}
 	if p.table != "" {
 		if _, _, err := postgres.ParseTableName(p.table); err != nil {
 			return nil, usageErrorf("--table %w", err)
@@ -213,7 +210,7 @@ func printRestored(out io.Writer, restore *v1alpha1.PGRestore, message string) {
 	spec, status := &restore.Spec, &restore.Status
 	fmt.Fprintln(out, message+".")
 	if status.LastCommitTime != nil {
-		fmt.Fprintf(out, "It has the commits up to %s, from %s.\n", status.LastCommitTime.UTC().Format(time.RFC3339), status.Source)
+		fmt.Fprintf(out, "It has the commits up to %s, from %s.\n", status.LastCommitTime.UTC().Format(time.RFC3339), status.SourceID)
 	}
 	for _, warning := range status.Warnings {
 		fmt.Fprintf(out, "Warning: %s.\n", warning)

@@ -54,6 +54,7 @@ clusters: [{name: c, cluster: {server: "https://kubernetes.invalid"}}], contexts
 		"shop --database= --replace":                "--database is empty",
 		"shop --database orders --table= --replace": "--table is empty",
 		"shop --database orders --time= --replace":  "--time is empty",
+		"pgcluster/shop --time= --replace":          "--time is empty",
 		"shop --database orders --sql mask.sql":     "for a whole cluster",
 		"pod/shop":                                  "pgcluster/NAME or pgdatabase/NAME",
 	} {

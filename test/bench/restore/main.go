@@ -113,5 +113,5 @@ func (b bench) measure(name string, runs int) string {
 		}
 	}
 	return fmt.Sprintf("%d MiB | %.1f s | %d MiB | %s", backup.Status.DatabaseBytes/mebibyte, harness.Median(times).Seconds(),
-		status.ScratchBytes/mebibyte, status.ScratchSize)
+		status.ScratchUsed.Value()/mebibyte, status.ScratchSize)
 }

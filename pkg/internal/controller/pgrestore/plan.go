@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -28,6 +29,9 @@ const (
 	maxTenantRestores = 2
 	// percentStep bounds the writes of status for one restore.
 	percentStep = 5
+	// usualStart is how long a pod may take to start before status says why. Every pod first waits for its volume.
+	usualStart = 20 * time.Second
+	mebibyte   = 1 << 20
 )
 
 // plan is what one sync does.
@@ -213,13 +217,14 @@ func startingPod(name string, cluster *v1alpha1.PGCluster, cause string) health.
 
 func (p *planner) showProgress(u update, request agentapi.PartialRestore, pod *corev1.Pod) update {
 	if mainContainer(pod).Running == nil {
-		if request.Tenant != "" { // a tenant is not told of nodes and images
+		// A tenant is not told of nodes and images.
+		if request.Tenant != "" || p.now.Sub(pod.CreationTimestamp.Time) < usualStart {
 			return p.waiting(u, startingPod(pod.Name, p.cluster, ""))
 		}
 		return p.waiting(u, startingPod(pod.Name, p.cluster, whyNotRunning(pod)))
 	}
 	if progress := p.answers.progress[string(pod.UID)]; progress.Step != "" {
-		u.status.Step, u.status.PercentDone = string(progress.Step), progress.Percent/percentStep*percentStep
+		u.status.Step, u.status.PercentDone = v1alpha1.RestoreStep(progress.Step), progress.Percent/percentStep*percentStep
 	}
 	if p.answers.err != nil {
 		u, problem := p.callFailure(u, p.answers.err)
@@ -229,7 +234,10 @@ func (p *planner) showProgress(u update, request agentapi.PartialRestore, pod *c
 }
 
 func (p *planner) succeeded(u update, request agentapi.PartialRestore, result agentapi.PartialResult, closed closedPod) update {
-	u.status.CopyName, u.status.Source, u.status.ScratchBytes = closed.effect.CopyName, result.Source, result.ScratchBytes
+	u.status.CopyName, u.status.SourceID = closed.effect.CopyName, result.Source
+	if result.ScratchBytes > 0 {
+		u.status.ScratchUsed = resource.NewQuantity((result.ScratchBytes+mebibyte-1)/mebibyte*mebibyte, resource.BinarySI)
+	}
 	if !result.LastCommit.IsZero() {
 		u.status.LastCommitTime = ptr.To(metav1.NewTime(result.LastCommit).Rfc3339Copy())
 	}

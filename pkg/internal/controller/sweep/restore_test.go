@@ -95,7 +95,7 @@ func restorePods(w *world) int {
 func restoreLoads(name string, attempt int32) func(*world) bool {
 	return func(w *world) bool {
 		status := get[v1alpha1.PGRestore](w, w.here("pgrestores", name)).Status
-		return status.Attempts == attempt && status.Step == string(agentapi.PartialLoading) && restorePods(w) == 1
+		return status.Attempts == attempt && status.Step == v1alpha1.RestoreLoading && restorePods(w) == 1
 	}
 }
 
