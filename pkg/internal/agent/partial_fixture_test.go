@@ -17,6 +17,8 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
+	"github.com/howdah-operator/howdah/pkg/internal/pgpartial"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 // archived is a running cluster with a repository. The test plays the controller of PGRestores.
@@ -174,6 +176,13 @@ func (a archived) expectNoStaging(database string) {
 	if a.in("postgres", "SELECT count(*) FROM pg_database WHERE datname = $name$"+database+"$name$") == "1" {
 		a.want("'"+strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(database)+"'", `SELECT nspname FROM pg_namespace WHERE nspname ~ '^howdah_restore'`, "")
 	}
+}
+
+func (a archived) dropCopies() {
+	a.t.Helper()
+	db := postgres.Instance{RunDir: a.primary.path("run"), Port: naming.PortPostgres}
+	db.Version.Major = a.config.MajorVersion
+	must(a.t, pgpartial.DropCopies(a.t.Context(), db))
 }
 
 func (a archived) restored(request agentapi.PartialRestore) restoreOutcome {

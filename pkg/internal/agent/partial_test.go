@@ -126,11 +126,20 @@ func TestRestoringADatabase(t *testing.T) {
 			"cannot be replaced":             {Database: "postgres", CopyName: "x", Replace: true},
 			"is reserved":                    {Database: "app", CopyName: "howdah_x"},
 			"replication slot feed":          {Database: "app", CopyName: "x", Replace: true},
+			"is not a copy of":               {Database: "orders", CopyName: "x", Replace: true, FromCopy: "large"},
 			"no copy absent":                 {Database: "large", CopyName: "x", Replace: true, FromCopy: "absent"},
 			"nowhere to put the table":       {Database: "absent", Schema: "public", Table: "t", CopyName: "x"},
 		} {
 			a.refused(request, cause)
 		}
+	})
+
+	t.Run("only the copies are dropped as such", func(t *testing.T) {
+		a := a.on(t)
+		a.in("orders_undone", "CREATE SUBSCRIPTION fed CONNECTION '' PUBLICATION p WITH (connect = false)")
+		a.in("postgres", "ALTER DATABASE orders_before RENAME TO orders_mine", "ALTER DATABASE orders_mine ALLOW_CONNECTIONS false")
+		a.dropCopies()
+		a.want("postgres", "SELECT datname || ' ' || datallowconn FROM pg_database WHERE datname ~ '^orders' ORDER BY 1", "orders true orders_mine false")
 	})
 }
 
@@ -165,9 +174,14 @@ func TestRestoringATable(t *testing.T) {
 		a := a.on(t)
 		request := agentapi.PartialRestore{Database: "app", Schema: "public", Table: "invoices", FromCopy: "invoices_before", CopyName: "x", Replace: true}
 		for cause, sql := range map[string][2]string{
-			"lines_invoice_fkey": {"INSERT INTO lines VALUES (40)", "DELETE FROM lines WHERE invoice = 40"},
-			"view public.kept":   {"CREATE MATERIALIZED VIEW kept AS TABLE invoices", "DROP MATERIALIZED VIEW kept"},
-			"publication feed":   {"CREATE PUBLICATION feed FOR TABLE invoices", "DROP PUBLICATION feed"},
+			"lines_invoice_fkey":   {"INSERT INTO lines VALUES (40)", "DELETE FROM lines WHERE invoice = 40"},
+			"view public.kept":     {"CREATE MATERIALIZED VIEW kept AS TABLE invoices", "DROP MATERIALIZED VIEW kept"},
+			"publication feed":     {"CREATE PUBLICATION feed FOR TABLE invoices", "DROP PUBLICATION feed"},
+			"all tables in schema": {"CREATE PUBLICATION feed FOR TABLES IN SCHEMA public", "DROP PUBLICATION feed"},
+			"is not a copy of": {
+				"ALTER TABLE invoices_before RENAME TO mine; CREATE TABLE invoices_before (n int)",
+				"DROP TABLE invoices_before; ALTER TABLE mine RENAME TO invoices_before",
+			},
 			"subscription fed": {
 				`CREATE SUBSCRIPTION fed CONNECTION '' PUBLICATION p WITH (connect = false, slot_name = NONE);
 				INSERT INTO pg_subscription_rel SELECT oid, 'invoices'::regclass, 'r', NULL FROM pg_subscription`,
@@ -185,6 +199,8 @@ func TestRestoringATable(t *testing.T) {
 	t.Run("in its place, and back", func(t *testing.T) {
 		a, request := a.on(t), invoices
 		request.CopyName, request.Replace = "invoices_old", true
+		a.in("app", "CREATE TABLE amounts AS SELECT 0 AS n; ALTER TABLE amounts ADD UNIQUE (n)",
+			"ALTER TABLE invoices ADD CONSTRAINT later FOREIGN KEY (total) REFERENCES amounts (n)")
 		// This transaction ends only after the renaming has given up its first wait for the lock.
 		reader, err := a.primary.connect("user=postgres dbname=app host=" + a.primary.path("run"))
 		must(t, err)
@@ -193,7 +209,9 @@ func TestRestoringATable(t *testing.T) {
 			LOCK invoices IN ACCESS SHARE MODE;
 			WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted) LOOP PERFORM pg_sleep(0.1); END LOOP;
 			WHILE EXISTS (SELECT FROM pg_locks WHERE NOT granted) LOOP PERFORM pg_sleep(0.1); END LOOP; END$$`)
-		a.restored(request)
+		if result := a.restored(request); !strings.Contains(fmt.Sprint(result.Warnings), "the replaced one had: later") {
+			t.Errorf("the result is %+v", result)
+		}
 		must(t, reading.Close())
 		a.want("app", querySum, "30")
 		a.want("app", queryKeys, wholeKeys)
@@ -204,8 +222,15 @@ func TestRestoringATable(t *testing.T) {
 
 		a.restored(agentapi.PartialRestore{Database: "app", Schema: "public", Table: "invoices", FromCopy: "invoices_old", CopyName: "undone", Replace: true})
 		a.want("app", querySum, "0")
-		a.want("app", queryKeys, wholeKeys)
+		a.want("app", queryKeys, "invoices>amounts "+wholeKeys)
 		a.want("app", queryParts, wholeParts)
+	})
+
+	t.Run("only the copies are dropped as such", func(t *testing.T) {
+		a := a.on(t)
+		a.in("app", "CREATE TABLE alike (LIKE undone INCLUDING ALL)")
+		a.dropCopies()
+		a.want("app", "SELECT tablename FROM pg_tables WHERE tablename ~ 'invoices|undone|alike' ORDER BY 1", "alike invoices")
 	})
 }
 

@@ -121,7 +121,7 @@ func (s *session) writeProperties(ctx context.Context, name string, want *databa
 		return err
 	}
 	for _, setting := range want.settings {
-		if !exists(setting.Role) {
+		if !exists(setting.Role) || setting.Name == copySetting {
 			continue
 		}
 		if err := s.StoreSetting(ctx, pgsession.SettingScope(setting.Role, name), setting.Name, setting.Value); err != nil {
@@ -173,13 +173,17 @@ func (a Attempt) checkDatabaseNames(ctx context.Context, s *session, d Destinati
 		return nil
 	}
 	from, err := s.readProperties(ctx, a.FromCopy)
+	if err != nil {
+		return err
+	}
+	isCopy, err := s.isDatabaseCopy(ctx, a.FromCopy, a.Database)
 	switch {
 	case err != nil:
 		return err
 	case from == nil, a.Tenant != "" && from.tenant != a.Tenant:
 		return refuse("there is no copy %s to swap in", a.FromCopy)
-	case a.FromCopy == a.Database, d.database != nil && from.tenant != d.database.tenant, from.tenant != "" && from.tenantGroup() != a.Database:
-		return refuse("%s is not a copy of %s", a.FromCopy, a.Database)
+	case !isCopy, d.database != nil && from.tenant != d.database.tenant, from.tenant != "" && from.tenantGroup() != a.Database:
+		return refuse("%s is not a copy of %s that a restore has left under that name", a.FromCopy, a.Database)
 	}
 	return nil
 }
@@ -233,6 +237,11 @@ func (a Attempt) placeDatabase(ctx context.Context, d Destination, extract *Extr
 			}
 			if err := s.ExecFormat(ctx, `ALTER DATABASE %I RENAME TO %I`, incoming, final); err != nil {
 				return err
+			}
+			if copyName != "" && copyName != a.Database {
+				if err := s.recordDatabaseCopy(ctx, copyName, a.Database); err != nil {
+					return err
+				}
 			}
 			if properties.tenant == "" {
 				return nil

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -34,7 +33,7 @@ func (a Attempt) Load(ctx context.Context, d Destination, e *Extract, progress f
 	if err != nil {
 		return err
 	}
-	if err := a.restoreEntries(ctx, a.Live, a.Database, as, e.archive, slices.DeleteFunc(contents, archiveEntry.isSchema), progress); err != nil {
+	if err := a.restoreObjects(ctx, a.Live, a.Database, as, e.archive, contents, progress); err != nil {
 		return err
 	}
 	return a.withSession(ctx, a.Live, a.Database, as, func(s *session) error {
@@ -112,7 +111,7 @@ func (a Attempt) loadDatabase(ctx context.Context, in postgres.Instance, name st
 			return refusalOr(err, "creating extension "+extension.Name)
 		}
 	}
-	if err := a.restoreEntries(ctx, in, name, as, e.archive, slices.DeleteFunc(contents, archiveEntry.isSchema), progress); err != nil {
+	if err := a.restoreObjects(ctx, in, name, as, e.archive, contents, progress); err != nil {
 		return err
 	}
 	return a.withSession(ctx, in, name, as, func(s *session) error {
@@ -200,6 +199,29 @@ func withoutExtensionRows(entries []archiveEntry) []archiveEntry {
 	})
 }
 
+// restoreObjects restores all but the schemas. Row security can apply to a tenant's loader. With several sessions, pg_restore
+// may enable it before it checks a foreign key, which would then miss rows. So that comes last, with the materialized views,
+// which must not hold what it hides.
+func (a Attempt) restoreObjects(ctx context.Context, in postgres.Instance, database string, as login, archive string, contents []archiveEntry,
+	progress func(percent int32),
+) error {
+	var first, last []archiveEntry
+	for _, entry := range contents {
+		late := strings.HasPrefix(entry.description, "ROW SECURITY ") || strings.HasPrefix(entry.description, "MATERIALIZED VIEW DATA ")
+		switch {
+		case entry.isSchema():
+		case late && entry.catalog == "0" && as != asSuperuser:
+			last = append(last, entry)
+		default:
+			first = append(first, entry)
+		}
+	}
+	if err := a.restoreEntries(ctx, in, database, as, archive, first, progress); err != nil {
+		return err
+	}
+	return a.restoreEntries(ctx, in, database, as, archive, last, func(int32) {})
+}
+
 func (a Attempt) restoreEntries(ctx context.Context, in postgres.Instance, database string, as login, archive string, entries []archiveEntry,
 	progress func(percent int32),
 ) error {
@@ -225,7 +247,7 @@ func (a Attempt) restoreEntries(ctx context.Context, in postgres.Instance, datab
 var serverError = regexp.MustCompile(`ERROR:  ?(.*)`)
 
 func (a Attempt) runRestore(ctx context.Context, in postgres.Instance, database string, as login, watch func([]byte), args ...string) error {
-	// Row security must not make the refresh of a materialized view fail. It is enabled only after a table's rows are in.
+	// Row security must not make the refresh of a materialized view fail.
 	common := []string{"--jobs", strconv.Itoa(max(a.Jobs, 2)), "--exit-on-error", "--verbose", "--no-tablespaces", "--enable-row-security"}
 	if as.role != "" {
 		common = append(common, "--role", as.role)
@@ -236,11 +258,9 @@ func (a Attempt) runRestore(ctx context.Context, in postgres.Instance, database 
 	if err == nil || match == nil || strings.Contains(out, "No space left") || strings.Contains(out, "deadlock detected") {
 		return err
 	}
-	// The first line names the object. The options of a user mapping, which may hold a password, are on later ones.
 	cause := match[1]
-	if _, command, found := strings.Cut(out, "Command was: "); found {
-		first, _, _ := strings.Cut(strings.TrimSpace(command), "\n")
-		cause = fmt.Sprintf("%s, in: %.120s", cause, first)
+	if command := postgres.FailedCommand(out); command != "" {
+		cause += ", in: " + command
 	}
 	if as != asSuperuser && (strings.HasPrefix(cause, "must be") || strings.HasPrefix(cause, "permission denied")) {
 		cause += ". A tenant's database is loaded without privileges, so what a superuser has put there cannot be restored. Restore its tables one by one"

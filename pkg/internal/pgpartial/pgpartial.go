@@ -148,7 +148,7 @@ const (
 	maxMarks     = 100
 )
 
-// Effect is nil unless this attempt or another of the same restore has taken effect.
+// Effect is nil unless this attempt or another of the same restore has taken effect, in a way that would survive a failover.
 func (a Attempt) Effect(ctx context.Context) (*agentapi.PartialEffect, error) {
 	marked := a.Database
 	if a.Table == "" && !a.Replace {
@@ -157,7 +157,11 @@ func (a Attempt) Effect(ctx context.Context) (*agentapi.PartialEffect, error) {
 	var done, kept bool
 	err := a.withSession(ctx, a.Live, adminDatabase, asSuperuser, func(s *session) error {
 		marks, err := s.readMarks(ctx, marked)
-		if done = slices.Contains(marks, a.Mark); !done || a.Table != "" {
+		if done = slices.Contains(marks, a.Mark); !done {
+			return err
+		}
+		// A session that was ended while its commit waited for the standbys leaves a mark that they may lack.
+		if err := s.Exec(ctx, postgres.AwaitStandbys); err != nil || a.Table != "" {
 			return err
 		}
 		return s.Conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_database WHERE datname = $1)`, a.CopyName).Scan(&kept)

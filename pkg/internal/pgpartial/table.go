@@ -108,13 +108,14 @@ func (a Attempt) checkTableNames(ctx context.Context, s *session) error {
 	}
 	var forAll, publications, subscriptions []string
 	var inherits bool
-	err = s.Conn.QueryRow(ctx, withParts+`SELECT ARRAY(SELECT pubname::text FROM pg_publication WHERE puballtables),
+	err = s.Conn.QueryRow(ctx, withParts+`SELECT ARRAY(SELECT pubname::text FROM pg_publication p WHERE puballtables
+				OR p.oid IN (SELECT pnpubid FROM pg_publication_namespace JOIN pg_namespace n ON n.oid = pnnspid WHERE nspname = $2)),
 			ARRAY(SELECT DISTINCT pubname::text FROM pg_publication_tables
 				WHERE format('%I.%I', schemaname, tablename) IN (SELECT oid::regclass::text FROM tables)),
 			ARRAY(SELECT DISTINCT subname::text FROM pg_subscription_rel JOIN pg_subscription s ON s.oid = srsubid
 				WHERE srrelid IN (TABLE tables)),
 			EXISTS (SELECT FROM pg_inherits WHERE (inhrelid IN (TABLE tables)) <> (inhparent IN (TABLE tables)))`,
-		original).Scan(&forAll, &publications, &subscriptions, &inherits)
+		original, a.Schema).Scan(&forAll, &publications, &subscriptions, &inherits)
 	switch {
 	case err != nil:
 		return err
@@ -123,8 +124,8 @@ func (a Attempt) checkTableNames(ctx context.Context, s *session) error {
 	case taken != 0:
 		return refuse("%s.%s exists. Choose another name", a.Schema, a.CopyName)
 	case len(forAll) > 0:
-		return refuse("publication %s is for all tables, and its subscribers would fail on the rows of a table that they lack. "+
-			"Restore the database beside the original instead", postgres.NameSome(forAll))
+		return refuse("publication %s is for all tables in schema %s, and its subscribers would miss the restored rows, or fail on a "+
+			"table that they lack. Restore the database beside the original instead", postgres.NameSome(forAll), a.Schema)
 	case !a.Replace || original == 0:
 	case !isTable:
 		return refuse("%s is not a table now, and cannot be replaced", a.tableLabel())
@@ -141,9 +142,13 @@ func (a Attempt) checkTableNames(ctx context.Context, s *session) error {
 		return nil
 	}
 	from, isTable, err := s.findTable(ctx, a.Schema, a.FromCopy)
-	if err == nil && (!isTable || from == original) {
+	if err != nil {
+		return err
+	}
+	if !isTable {
 		return refuse("there is no copy %s.%s to swap in", a.Schema, a.FromCopy)
 	}
+	_, err = a.keysOfCopy(ctx, s, from)
 	return err
 }
 
@@ -194,6 +199,14 @@ func (a Attempt) renameTables(ctx context.Context, s *session, schema, name stri
 	if !isTable {
 		return nil, errors.New("table " + schema + "." + name + " is gone")
 	}
+	if a.FromCopy != "" {
+		if t.foreignKeys, err = a.keysOfCopy(ctx, s, incoming); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.forgetTableCopy(ctx, incoming); err != nil {
+		return nil, err
+	}
 	for _, schema := range t.schemas {
 		err := s.ExecGenerated(ctx, `SELECT format('CREATE SCHEMA %I AUTHORIZATION %I', $1::text, $2::text)
 			WHERE NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1::name)`, schema, t.owner)
@@ -209,12 +222,20 @@ func (a Attempt) renameTables(ctx context.Context, s *session, schema, name stri
 	case a.takesOriginalName():
 		warnings, err = a.bringBackTable(ctx, s, incoming, name, t)
 	default:
-		err = s.moveTable(ctx, incoming, name, a.CopyName, t.schemas)
+		err = a.setAside(ctx, s, incoming, name, t.schemas, t.foreignKeys)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return warnings, s.addMark(ctx, a.Database, a.Mark)
+}
+
+// setAside makes a table the copy. keys are those that it has been cut from.
+func (a Attempt) setAside(ctx context.Context, s *session, table uint32, name string, schemas map[string]string, keys []foreignKey) error {
+	if err := s.moveTable(ctx, table, name, a.CopyName, schemas); err != nil {
+		return err
+	}
+	return s.recordTableCopy(ctx, table, a.Table, keys)
 }
 
 // bringBackTable gives the incoming table the name of an original that is gone.
@@ -247,12 +268,7 @@ func (a Attempt) swapTables(ctx context.Context, s *session, original, incoming 
 	if err := s.dropForeignKeys(ctx, keys); err != nil {
 		return nil, err
 	}
-	if a.FromCopy == "" {
-		// A restored table has the keys that it had. Other tables keep those that they have now.
-		keys = slices.Concat(slices.DeleteFunc(keys, func(key foreignKey) bool { return key.Outgoing }),
-			slices.DeleteFunc(slices.Clone(t.foreignKeys), func(key foreignKey) bool { return !key.Outgoing }))
-	}
-	if err := s.moveTable(ctx, original, a.Table, a.CopyName, nil); err != nil {
+	if err := a.setAside(ctx, s, original, a.Table, nil, keys); err != nil {
 		return nil, err
 	}
 	if err := s.moveTable(ctx, incoming, name, a.Table, t.schemas); err != nil {
@@ -271,11 +287,29 @@ func (a Attempt) swapTables(ctx context.Context, s *session, original, incoming 
 		return nil, refuse("%s would go on using the replaced table, so nothing was changed. Drop that first, "+
 			"or restore the table beside the original", postgres.NameSome(dependents))
 	}
+	keys, lost := keysAfterSwap(keys, t.foreignKeys)
 	warnings, err := s.addForeignKeys(ctx, keys)
 	if err != nil {
 		return nil, err
 	}
+	if len(lost) > 0 {
+		warnings = append(warnings, "The table lacks foreign keys that the replaced one had: "+postgres.NameSome(lost))
+	}
 	return warnings, s.Exec(ctx, advanceSequences, incoming, original)
+}
+
+// keysAfterSwap gives the incoming table the keys that it had, while other tables keep those that they have now. lost names
+// the keys that only the original had.
+func keysAfterSwap(ofOriginal, ofIncoming []foreignKey) (keys []foreignKey, lost []string) {
+	keys = slices.DeleteFunc(slices.Clone(ofIncoming), func(key foreignKey) bool { return !key.Outgoing })
+	for _, key := range ofOriginal {
+		if !key.Outgoing {
+			keys = append(keys, key)
+		} else if !slices.ContainsFunc(ofIncoming, func(k foreignKey) bool { return k.Outgoing && k.Name == key.Name }) {
+			lost = append(lost, key.Name)
+		}
+	}
+	return keys, lost
 }
 
 // advanceSequences keeps the table $1 from giving out a value again that the table $2 has given out since.

@@ -116,16 +116,20 @@ func (s *session) freeName(ctx context.Context, part namedPart, schema, from, to
 	}
 }
 
-// foreignKey leads from a table or its partitions to another table, or the other way.
+// foreignKey leads from a table or its partitions to another table, or the other way. It is stored in the record of a copy.
 type foreignKey struct {
 	// Table is the referencing table. It and Referenced are as SQL writes them.
-	Table, Referenced, Name, Definition string
-	Outgoing                            bool
+	Table      string `json:"table"`
+	Referenced string `json:"referenced"`
+	Name       string `json:"name"`
+	Definition string `json:"definition"`
+	Comment    string `json:"comment,omitempty"`
+	Outgoing   bool   `json:"outgoing,omitempty"`
 }
 
 func (s *session) foreignKeysOf(ctx context.Context, table uint32) ([]foreignKey, error) {
 	return pgsession.Collect[foreignKey](ctx, s.Conn, withParts+`SELECT conrelid::regclass::text, confrelid::regclass::text, conname::text,
-			pg_get_constraintdef(oid), conrelid IN (TABLE tables)
+			pg_get_constraintdef(oid), coalesce(obj_description(oid, 'pg_constraint'), ''), conrelid IN (TABLE tables)
 		FROM pg_constraint WHERE contype = 'f' AND conparentid = 0 AND (conrelid IN (TABLE tables)) <> (confrelid IN (TABLE tables))
 		ORDER BY 1, 3`, table)
 }
@@ -153,7 +157,7 @@ func (s *session) addForeignKeys(ctx context.Context, keys []foreignKey) (warnin
 		case gone:
 			omitted = append(omitted, key.Name)
 		case !taken:
-			if err := s.ExecFormat(ctx, `ALTER TABLE %s ADD CONSTRAINT %I %s`, key.Table, key.Name, key.Definition); err != nil {
+			if err := s.addForeignKey(ctx, key); err != nil {
 				return nil, refusalOr(err, "foreign key "+key.Name+" would not hold, so nothing was changed. "+
 					"Restore the table beside the original, and copy the rows that you need")
 			}
@@ -163,6 +167,24 @@ func (s *session) addForeignKeys(ctx context.Context, keys []foreignKey) (warnin
 		warnings = []string{"Foreign keys are left out until their other table is restored too: " + postgres.NameSome(omitted)}
 	}
 	return warnings, nil
+}
+
+// addForeignKey is for a transaction. The key is checked with a query, from which forced row security would hide rows.
+func (s *session) addForeignKey(ctx context.Context, key foreignKey) error {
+	forced, err := s.Texts(ctx, `SELECT oid::regclass::text FROM pg_class WHERE relforcerowsecurity AND oid IN (
+			SELECT root FROM unnest($1::text[]::regclass[]) AS root
+			UNION SELECT relid FROM unnest($1::text[]::regclass[]) AS root, pg_partition_tree(root))
+		AND row_security_active(oid)`, []string{key.Table, key.Referenced})
+	if err != nil {
+		return err
+	}
+	var lift, restore strings.Builder
+	for _, table := range forced {
+		lift.WriteString("ALTER TABLE " + table + " NO FORCE ROW LEVEL SECURITY; ")
+		restore.WriteString("; ALTER TABLE " + table + " FORCE ROW LEVEL SECURITY")
+	}
+	return s.ExecFormat(ctx, `%5$s ALTER TABLE %1$s ADD CONSTRAINT %2$I %3$s; COMMENT ON CONSTRAINT %2$I ON %1$s IS %4$L %6$s`,
+		key.Table, key.Name, key.Definition, key.Comment, lift.String(), restore.String())
 }
 
 // dependentView reads a table or one of its partitions.

@@ -32,12 +32,18 @@ func (in Instance) restoreDump(ctx context.Context, database, archive string, op
 		"--dbname", Settings{"dbname": database}.conninfo(), "--exit-on-error", "--no-tablespaces", archive,
 	})
 	out, err := in.client().run(ctx, 0, "pg_restore", args...)
-	// The first line names the object. The options of a user mapping, which may hold a password, are on later ones.
-	if _, command, found := strings.Cut(out, "Command was: "); err != nil && found {
-		first, _, _ := strings.Cut(strings.TrimSpace(command), "\n")
-		return out, fmt.Errorf("%w, in: %.120s", err, first)
+	if command := FailedCommand(out); err != nil && command != "" {
+		return out, fmt.Errorf("%w, in: %s", err, command)
 	}
 	return out, err
+}
+
+// FailedCommand finds in the output of pg_restore the statement that has failed, if any, and returns its first line. That
+// names the object. The options of a user mapping, which may hold a password, are on later ones.
+func FailedCommand(output string) string {
+	_, command, _ := strings.Cut(output, "Command was: ")
+	first, _, _ := strings.Cut(strings.TrimSpace(command), "\n")
+	return fmt.Sprintf("%.120s", first)
 }
 
 var (

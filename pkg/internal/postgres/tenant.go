@@ -60,9 +60,12 @@ func (s *tenantSession) addProblem(kind agentapi.TenantProblemKind, subject, cau
 	s.problems = append(s.problems, agentapi.TenantProblem{Kind: kind, Subject: subject, Cause: cause})
 }
 
+// AwaitStandbys is a transaction whose commit waits for the synchronous standbys, and so for all that came before it.
+const AwaitStandbys = `SET LOCAL synchronous_commit = on; SELECT pg_logical_emit_message(true, 'howdah', '')`
+
 // replicate returns once all that was committed so far would survive a failover.
 func (s *tenantSession) replicate(ctx context.Context) error {
-	err := s.conn.PgConn().Exec(ctx, `SET LOCAL synchronous_commit = on; SELECT pg_logical_emit_message(true, 'howdah', '')`).Close()
+	err := s.conn.PgConn().Exec(ctx, AwaitStandbys).Close()
 	if err != nil {
 		return fmt.Errorf("waiting for the standbys: %w", err)
 	}
