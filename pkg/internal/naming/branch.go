@@ -6,9 +6,9 @@ const (
 	// AnnotationRefresh, on a branch, makes it copy its source again whenever the value changes.
 	AnnotationRefresh = "howdah.dev/refresh"
 
-	// LabelBranchOf names the source, on what the operator makes in its namespace for a branch in another. AnnotationForBranch
-	// then has that branch's namespace/name.
-	LabelBranchOf       = "howdah.dev/branch-of"
+	// LabelInterimCopyOf names the source, on the claim or the cluster that the operator makes in its namespace for a branch in
+	// another, and on that cluster's pod. AnnotationForBranch has the branch's namespace/name.
+	LabelInterimCopyOf  = "howdah.dev/interim-copy-of"
 	AnnotationForBranch = "howdah.dev/for-branch"
 
 	// AnnotationBranchMethod, on a claim that is to be a copy of the source's, says how. AnnotationBranchBackup is member/ID
@@ -28,4 +28,9 @@ func IsTransferClaim(name string) bool { return strings.HasPrefix(name, transfer
 const transferPrefix = "branch."
 
 // MaskedCopy names the PGCluster in which the masking for a branch in another namespace runs.
-func MaskedCopy(digest string) string { return "masked-" + digest }
+func MaskedCopy(digest string) string { return maskedPrefix + digest }
+
+// IsMaskedCopy reports whether a name has the form of those from MaskedCopy.
+func IsMaskedCopy(name string) bool { return strings.HasPrefix(name, maskedPrefix) }
+
+const maskedPrefix = "masked-"

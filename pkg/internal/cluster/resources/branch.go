@@ -2,6 +2,7 @@ package resources
 
 import (
 	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -57,9 +58,15 @@ func BranchSpec(source *v1alpha1.PGCluster, size resource.Quantity) v1alpha1.PGC
 	return spec
 }
 
-// IsMaskedCopy reports whether a cluster is the branch in which masking runs for a branch in another namespace.
+// IsMaskedCopy reports whether a cluster is the branch in which masking runs for a branch in another namespace. Such a
+// one is deleted as soon as no branch needs it, so a label alone must not make a user's branch pass for one.
 func IsMaskedCopy(cluster *v1alpha1.PGCluster) bool {
-	return cluster.Spec.Branch != nil && cluster.Labels[naming.LabelBranchOf] != ""
+	if cluster.Spec.Branch == nil || !naming.IsMaskedCopy(cluster.Name) {
+		return false
+	}
+	source := cluster.Spec.Branch.ClusterRef.Name
+	return cluster.Labels[naming.LabelInterimCopyOf] == source && cluster.Annotations[naming.AnnotationForBranch] != "" &&
+		slices.ContainsFunc(cluster.OwnerReferences, func(ref metav1.OwnerReference) bool { return ref.Kind == "PGCluster" && ref.Name == source })
 }
 
 // MaskedCopy builds that cluster. size is that of the source's volume.
@@ -76,7 +83,7 @@ func MaskedCopy(name string, source, branch *v1alpha1.PGCluster, size resource.Q
 func forBranch(name string, source, branch *v1alpha1.PGCluster) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Name: name, Namespace: source.Namespace,
-		Labels:      map[string]string{naming.LabelManagedBy: naming.ManagedBy, naming.LabelBranchOf: source.Name},
+		Labels:      map[string]string{naming.LabelManagedBy: naming.ManagedBy, naming.LabelInterimCopyOf: source.Name},
 		Annotations: map[string]string{naming.AnnotationForBranch: branch.Namespace + "/" + branch.Name},
 		OwnerReferences: []metav1.OwnerReference{
 			{APIVersion: v1alpha1.SchemeGroupVersion.String(), Kind: "PGCluster", Name: source.Name, UID: source.UID},
@@ -107,9 +114,13 @@ func BranchClaim(branch *v1alpha1.PGCluster, rack, member string, volume Volume,
 }
 
 // TransferClaim builds the claim that gets a volume for a BranchClaim in another namespace. A data source must be in the
-// namespace of the claim that names it.
-func TransferClaim(name string, source, branch *v1alpha1.PGCluster, own *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
-	return &corev1.PersistentVolumeClaim{ObjectMeta: forBranch(name, source, branch), Spec: *own.Spec.DeepCopy()}
+// namespace of the claim that names it. It takes nothing from the branch's spec, since it counts toward the source's quota.
+func TransferClaim(name string, source, branch *v1alpha1.PGCluster, original *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
+	request, _ := ClaimSizes(original)
+	return &corev1.PersistentVolumeClaim{ObjectMeta: forBranch(name, source, branch), Spec: corev1.PersistentVolumeClaimSpec{
+		AccessModes: original.Spec.AccessModes, VolumeMode: original.Spec.VolumeMode,
+		Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: request}},
+	}}
 }
 
 // Request makes a claim ask for the copy.

@@ -50,6 +50,9 @@ func StatefulSet(cluster *v1alpha1.PGCluster, r Rack) *appsv1.StatefulSet {
 
 	pod := PodMetadata(&cluster.Spec)
 	pod.Labels = labels.Merge(pod.Labels, selector)
+	if IsMaskedCopy(cluster) { // for a NetworkPolicy, which cannot know the cluster's name
+		pod.Labels[naming.LabelInterimCopyOf] = cluster.Spec.Branch.ClusterRef.Name
+	}
 	pod.Annotations = labels.Merge(labels.Set{
 		naming.AnnotationPodRevision:              r.Next.Revision(),
 		naming.AnnotationAgentImage:               r.AgentImage,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -73,7 +74,7 @@ func (c *Controller) branchServedBy(ctx context.Context, object metav1.Object) (
 // pruneTransferClaims deletes those of a source that no branch waits for. One whose volume was handed over no longer holds any.
 func (c *Controller) pruneTransferClaims(ctx context.Context, source *v1alpha1.PGCluster) error {
 	claims, err := reconcile.GetObjects(ctx, c.kinds.transfers, &reconcile.Owner{
-		Object: source, Labels: map[string]string{naming.LabelBranchOf: source.Name},
+		Object: source, Labels: map[string]string{naming.LabelInterimCopyOf: source.Name},
 	})
 	errs := []error{err}
 	for name, claim := range claims.Items {
@@ -96,11 +97,13 @@ func (c *Controller) maskedCopy(ctx context.Context, branch *v1alpha1.PGCluster,
 		source.MaskedCopy).WithoutDeadline()
 	masked, _ := c.caches.Clusters.PGClusters(source.Namespace).Get(source.MaskedCopy)
 	if masked == nil {
-		want := resources.MaskedCopy(source.MaskedCopy, source.PGCluster, branch, state.GrownSize(source.PGCluster))
-		reconcile.SetCommon(want, resources.CommonMetadata(source.Spec.CommonMetadata))
-		_, err := c.clients.Howdah.HowdahV1alpha1().PGClusters(source.Namespace).Create(ctx, want, metav1.CreateOptions{})
-		if err != nil && !apierrors.IsAlreadyExists(err) {
-			return nil, health.Problem{}, fmt.Errorf("creating PGCluster %s/%s for the masking: %w", source.Namespace, want.Name, err)
+		switch created, err := c.createMaskedCopy(ctx, branch, source); {
+		case err != nil:
+			return nil, health.Problem{}, fmt.Errorf("creating PGCluster %s/%s for the masking: %w", source.Namespace, source.MaskedCopy, err)
+		case !created:
+			return nil, health.Waiting(v1alpha1.ReasonBranching, "PGCluster %[1]s/%[2]s is being masked for %[3]d other branches, one of which must "+
+				"get its data or be deleted first. Its owner can list them with: kubectl get pgclusters -n %[1]s -l %[4]s=%[2]s",
+				source.Namespace, source.Name, maxMaskedCopies, naming.LabelInterimCopyOf).WithoutDeadline(), nil
 		}
 		return nil, waiting, nil
 	}
@@ -113,6 +116,35 @@ func (c *Controller) maskedCopy(ctx context.Context, branch *v1alpha1.PGCluster,
 			"howdah why %s -n %s", degraded.Reason, masked.Name, masked.Namespace), nil
 	}
 	return nil, waiting, nil
+}
+
+// maxMaskedCopies bounds what other namespaces can take of a source's quota and nodes.
+const maxMaskedCopies = 2
+
+// createMaskedCopy reports whether the masked copy exists now. It is not created while the source has its limit of those.
+func (c *Controller) createMaskedCopy(ctx context.Context, branch *v1alpha1.PGCluster, source state.BranchSource) (bool, error) {
+	selector := labels.SelectorFromSet(labels.Set{naming.LabelInterimCopyOf: source.Name})
+	if cached, _ := c.caches.Clusters.PGClusters(source.Namespace).List(selector); len(cached) >= maxMaskedCopies { // a cache cannot fail
+		return false, nil
+	}
+	// Branches that were applied together are synced together, before the cache has any of their copies.
+	c.masking.Lock()
+	defer c.masking.Unlock()
+	clusters := c.clients.Howdah.HowdahV1alpha1().PGClusters(source.Namespace)
+	live, err := clusters.List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	if err != nil {
+		return false, err
+	}
+	exists := slices.ContainsFunc(live.Items, func(cluster v1alpha1.PGCluster) bool { return cluster.Name == source.MaskedCopy })
+	if exists || len(live.Items) >= maxMaskedCopies {
+		return exists, nil
+	}
+	want := resources.MaskedCopy(source.MaskedCopy, source.PGCluster, branch, state.GrownSize(source.PGCluster))
+	reconcile.SetCommon(want, resources.CommonMetadata(source.Spec.CommonMetadata))
+	if _, err := clusters.Create(ctx, want, metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
+		return false, err
+	}
+	return true, nil
 }
 
 func sourceNotServing(source *v1alpha1.PGCluster) health.Problem {

@@ -153,7 +153,7 @@ func TestBranchIsRefused(t *testing.T) {
 }
 
 func TestBranchInAnotherNamespaceGetsTheCloneOnceAdmitted(t *testing.T) {
-	f := newBranch(t, "staging", asItIs)
+	f := newBranch(t, "staging", func(c *v1alpha1.PGCluster) { c.Spec.Storage.Size = resource.MustParse("100Ti") })
 	f.untilSaid(v1alpha1.ReasonClusterNotFound, "does not exist, or does not admit namespace staging")
 	if _, credentials := f.told(); credentials.Branch.Secret != "" || f.claimWith("ns", "PersistentVolumeClaim") != nil || f.hasStatefulSet() {
 		t.Fatal("the branch got something of a source that does not admit it")
@@ -176,6 +176,9 @@ func TestBranchInAnotherNamespaceGetsTheCloneOnceAdmitted(t *testing.T) {
 	f.check(err)
 	if ref := volume.Spec.ClaimRef; ref.UID != own.UID || ref.Namespace != "staging" || own.Spec.VolumeName != "clone" || own.Spec.DataSource != nil {
 		t.Fatalf("the volume refers to %+v, and the claim is %+v", ref, own)
+	}
+	if there, here := transfer.Spec.Resources.Requests.Storage(), own.Spec.Resources.Requests.Storage(); there.String() != "1Gi" || !here.Equal(*there) {
+		t.Fatalf("the claim in the source's namespace asks for %s, and the branch's for %s", there, here)
 	}
 
 	f.setPhase(transfer, corev1.ClaimLost, "clone")
@@ -233,6 +236,9 @@ func TestMaskingRunsInTheSourcesNamespace(t *testing.T) {
 	if config, _ := masked.told(); !slices.Equal(config.Branch.Rebuild, []string{"app"}) || len(config.Scripts) != 1 || len(config.Databases) > 0 {
 		t.Fatalf("the masked copy is told %+v", config)
 	}
+	if set := read(f.fixture, f.clients.Apps.StatefulSets("ns"), source.MaskedCopy+"-main"); set.Spec.Template.Labels[naming.LabelInterimCopyOf] != "shop" {
+		t.Errorf("no NetworkPolicy can select a pod with the labels %v", set.Spec.Template.Labels)
+	}
 	masked.serve("8", agentapi.Branched{Method: agentapi.BranchFromVolume, Member: m1})
 
 	f.until("the StatefulSet", f.hasStatefulSet)
@@ -247,6 +253,37 @@ func TestMaskingRunsInTheSourcesNamespace(t *testing.T) {
 	}
 	f.serve("9", agentapi.Branched{Method: agentapi.BranchFromBaseBackup})
 	masked.until("the end of the masked copy", func() bool { return masked.branch() == nil })
+}
+
+func TestBranchWaitsWhileItsSourceIsMaskedForTwoOthers(t *testing.T) {
+	f := newBranch(t, "staging", asItIs)
+	f.admitStaging(v1alpha1.Script{Database: "app", SQL: []string{"masking"}})
+	branches := f.howdah.HowdahV1alpha1().PGClusters("staging")
+	for _, name := range []string{"first", "second"} {
+		other := &v1alpha1.PGCluster{ObjectMeta: metav1.ObjectMeta{Namespace: "staging", Name: name, Generation: 1}, Spec: f.branch().Spec}
+		_, err := branches.Create(t.Context(), other, metav1.CreateOptions{})
+		f.check(err)
+		f.of("staging", name).untilSaid(v1alpha1.ReasonBranching, "masking is running")
+	}
+	f.untilSaid(v1alpha1.ReasonBranching, "masked for 2 other branches")
+
+	f.refreshCache()
+	source, _, err := f.admitBranch(t.Context(), f.of("staging", "first").branch())
+	f.check(err)
+	f.check(branches.Delete(t.Context(), "first", metav1.DeleteOptions{}))
+	masked := f.of("ns", source.MaskedCopy)
+	masked.until("the end of the masked copy", func() bool { return masked.branch() == nil })
+	f.untilSaid(v1alpha1.ReasonBranching, "masking is running")
+}
+
+func TestBranchIsNotDeletedForItsLabels(t *testing.T) {
+	f := cloned(t, asItIs)
+	f.editBranch(func(c *v1alpha1.PGCluster) {
+		c.Labels, c.Annotations = map[string]string{naming.LabelInterimCopyOf: "shop"}, map[string]string{naming.AnnotationForBranch: "staging/pr"}
+	})
+	if f.syncBranch(); f.branch() == nil {
+		t.Fatal("it was taken for a masked copy")
+	}
 }
 
 func TestRefreshKeepsServicesAndSecrets(t *testing.T) {

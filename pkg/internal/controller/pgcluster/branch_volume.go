@@ -149,7 +149,7 @@ func (j volumeJob) requestCopy(ctx context.Context) (branchVolume, health.Proble
 		if _, err := j.clients.Core.PersistentVolumes().Get(ctx, original.Spec.VolumeName, metav1.GetOptions{}); apierrors.IsForbidden(err) {
 			return j.impossible("The operator may not hand a PersistentVolume to another namespace")
 		}
-		claim = resources.TransferClaim(name, source, branch, claim)
+		claim = resources.TransferClaim(name, source, branch, original)
 		reconcile.SetCommon(claim, resources.CommonMetadata(source.Spec.CommonMetadata))
 	}
 	resources.VolumeCopy{Method: state.ChoiceOf(branch).Method, Original: original, Node: member.Node, Snapshot: name}.Request(claim)
@@ -218,6 +218,8 @@ func (j volumeJob) handOver(ctx context.Context, transfer *corev1.PersistentVolu
 		own = j.ownClaim()
 		own.Annotations[naming.AnnotationBranchBackup] = transfer.Annotations[naming.AnnotationBranchBackup]
 		own.Spec.VolumeName, own.Spec.StorageClassName = transfer.Spec.VolumeName, transfer.Spec.StorageClassName
+		// It binds only to a volume that is as it asks. Afterwards it grows, like any claim.
+		own.Spec.Resources, own.Spec.AccessModes = transfer.Spec.Resources, transfer.Spec.AccessModes
 		if own, err = claims.Create(ctx, own, metav1.CreateOptions{}); err != nil {
 			return fmt.Errorf("creating the claim for volume %s: %w", transfer.Spec.VolumeName, err)
 		}

@@ -6,6 +6,7 @@ package pgcluster
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -66,6 +67,8 @@ type Controller struct {
 	// lifetime bounds the watches and calls that outlast a sync.
 	lifetime   context.Context
 	perCluster reconcile.ObjectStates[*perCluster]
+	// masking is held while masked copies are counted and one is created.
+	masking sync.Mutex
 }
 
 type kinds struct {
@@ -141,7 +144,7 @@ func New(ctx context.Context, clients kube.Clients, caches *kube.Caches, events 
 		// Pods belong to their StatefulSets. Like retained objects, they are found by label and never adopted.
 		pods: reconcile.NewKind(scope, "Pod", &corev1.Pod{}, clients.Core.Pods, retained),
 	}
-	ofSource := reconcile.Scope{Informers: caches.Managed, OwnerLabel: naming.LabelBranchOf, Enqueue: c.Queue.AddSoon}
+	ofSource := reconcile.Scope{Informers: caches.Managed, OwnerLabel: naming.LabelInterimCopyOf, Enqueue: c.Queue.AddSoon}
 	c.kinds.transfers = reconcile.NewKind(ofSource, "Claim", &corev1.PersistentVolumeClaim{}, clients.Core.PersistentVolumeClaims, retained)
 	c.watchBranches()
 	c.podMonitors = scraping.New(ctx, scope, clients.PodMonitors)
