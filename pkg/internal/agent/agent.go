@@ -237,7 +237,7 @@ func (a *agent) createSubsystems() {
 	a.source = source.New(a.restorer(), a.inputs, a.started, a.wake)
 	a.upgrade = upgrade.NewJob(a.db, a.volume, a.installations, a.inputs, a.archiver, a.peers, a.wake)
 	a.importer = importer.New(a.db, a.volume, a.inputs, &a.snapshots, a.kube.AllottedCPUs, a.publishImport)
-	a.branch = branch.NewCopier(a.restorer(), a.inputs)
+	a.branch = branch.NewCopier(a.restorer(), a.inputs, instance.UsableLibrary)
 	a.server = instance.New(a.db, a.volume, a.Options.Options, a.inputs, a.archiver, a.source, a.importer, a.watchdog, a.wake)
 }
 

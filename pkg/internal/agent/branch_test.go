@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -335,8 +336,20 @@ func TestMaskedCopyPassesOnNoOldValue(t *testing.T) {
 	must(t, os.Remove(trace))
 	verifier := source.sql(primary.superuser(), "SELECT rolpassword FROM pg_authid WHERE rolname = 'app'")
 
-	masked := newBranch(primary, maskPeople)
-	masked.config.Branch.Rebuild, masked.config.Roles, masked.config.Databases = []string{"app"}, nil, nil
+	// Wherever the tenant's code runs, it fails if it could become a superuser. Its policy hides the row from its owner.
+	tenant := string(naming.TenantOf("team", "crm"))
+	conn, err := pgconn.Connect(t.Context(), archived{cluster: source, primary: primary}.ensureTenant("crm", 1, "citext", "dblink"))
+	must(t, err)
+	source.sql(conn, `CREATE FUNCTION humble(text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS $$BEGIN
+			IF (SELECT rolsuper FROM pg_roles WHERE rolname = session_user) AND current_query() !~ '^ANALYZE' THEN RAISE 'a superuser'; END IF;
+			RETURN $1; END$$;
+		CREATE TABLE leads (email citext CHECK (public.humble(email) <> '')); CREATE INDEX ON leads (humble(email));
+		CREATE TABLE kinds (kind text) PARTITION BY LIST ((kind || humble(''))); INSERT INTO leads VALUES ('`+unmasked+`');
+		ALTER TABLE leads ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY; ALTER DATABASE `+tenant+` CONNECTION LIMIT 0`)
+	must(t, conn.Close(t.Context()))
+
+	masked := newBranch(primary, maskPeople, agentapi.Script{Database: tenant, SQL: []string{"UPDATE leads SET email = 'lead'"}})
+	masked.config.Branch.Rebuild, masked.config.Roles, masked.config.Databases = []string{"app", tenant}, nil, nil
 	masked.hold(primary, primary)
 	masked.members[0].copyVolume(primary, func() {})
 	if len(masked.members[0].filesWith(unmasked)) == 0 || len(masked.members[0].filesWith(verifier)) == 0 {
@@ -344,11 +357,15 @@ func TestMaskedCopyPassesOnNoOldValue(t *testing.T) {
 	}
 	masked.start()
 
-	c := newBranch(masked.awaitBranched(agentapi.BranchFromVolume, ""))
+	c := newBranch(masked.awaitBranched(agentapi.BranchFromVolume, ""), agentapi.Script{Database: tenant, SQL: []string{"INSERT INTO leads VALUES ('new')"}})
 	c.start()
 	p := c.awaitBranched(agentapi.BranchFromBaseBackup, "")
 	p.expectSQL("SELECT email FROM people UNION ALL SELECT email FROM emails", "user1 user1")
-	p.expectSQL("SELECT datname::text FROM pg_database WHERE NOT datistemplate ORDER BY 1", "app postgres")
+	p.expectSQL("SELECT datname::text FROM pg_database WHERE NOT datistemplate ORDER BY 1", "app postgres "+tenant)
+	if got := c.sql(p.superuserIn(tenant), "SELECT email FROM leads ORDER BY 1"); got != "lead new" {
+		t.Errorf("the tenant has the rows %q", got)
+	}
+	p.expectSQL("SELECT concat(rolcanlogin, rolbypassrls, datconnlimit) FROM pg_database JOIN pg_roles r ON r.oid = datdba WHERE datname = '"+tenant+"'", "ff0")
 	p.expectSQL("SELECT tableowner::text FROM pg_tables WHERE tablename = 'people'", "app")
 	p.expectSQL("SELECT matviewname::text FROM pg_matviews WHERE NOT ispopulated ORDER BY 1", "indirect linked mapped piped")
 	p.expectSQL("SELECT DISTINCT tablename::text FROM pg_stats WHERE schemaname = 'public' ORDER BY 1", "emails own people")

@@ -1,6 +1,7 @@
 package pgimport
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -108,13 +109,16 @@ func (im Import) connectReplication(ctx context.Context, database string) (*sess
 
 // connectLocal opens a session that fires no trigger, as a subscription's worker does.
 func (im Import) connectLocal(ctx context.Context, database string) (*session, error) {
-	config, err := im.DB.SuperuserConfig(database)
+	config, err := im.DB.ConfigOf(cmp.Or(im.user, postgres.Superuser), database)
 	if err != nil {
 		return nil, err
 	}
 	maps.Copy(config.RuntimeParams, textSettings())
-	// Statements about roles hold password verifiers.
-	config.RuntimeParams["session_replication_role"], config.RuntimeParams["track_activities"] = "replica", "off"
+	config.RuntimeParams["client_encoding"] = "UTF8"
+	if im.user == "" { // any other only loads tables that have no triggers yet
+		// Statements about roles hold password verifiers.
+		config.RuntimeParams["session_replication_role"], config.RuntimeParams["track_activities"] = "replica", "off"
+	}
 	delete(config.RuntimeParams, "max_parallel_workers_per_gather")
 	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {

@@ -172,37 +172,20 @@ func (c *copier) copyDatabase(ctx context.Context, database sourceDatabase, slot
 	if err != nil {
 		return nil, err
 	}
-	if err := c.restoreSchema(ctx, name, archive); err != nil {
-		return nil, err
-	}
-	// From here on the user's functions run, in constraints, indexes and views. An extension's objects are as its script makes them.
-	if c.Isolated {
-		if err := c.DB.DisableRemoteAccess(ctx, name); err != nil {
-			return nil, err
+	err = c.withLoader(ctx, source, name, func(loader Import) error {
+		if err := c.restoreSchema(ctx, loader.DB, name, archive); err != nil {
+			return err
 		}
-	}
-
-	c.begin(name, CopyingRows)
-	major, err := source.major(ctx)
-	if err != nil {
-		return nil, err
-	}
-	parts := splitTables(relations, major, cmp.Or(c.partPages, defaultPartPages))
-	err = inParallel(ctx, c.Import, name, parts, func(ctx context.Context, pair sessionPair, part tablePart) error {
-		if err := part.copyInSnapshot(ctx, pair, snapshot, slot != ""); err != nil {
-			return fmt.Errorf("table %s: %w", part.Label, err)
-		}
-		c.copied.Add(part.bytes)
 		c.begin(name, CopyingRows)
-		return nil
+		if err := c.copyRows(ctx, loader, source, name, relations, snapshot, slot != ""); err != nil {
+			return err
+		}
+		source.Close() // its snapshot holds back the source's vacuum
+
+		c.begin(name, BuildingIndexes)
+		return loader.DB.RestoreDump(ctx, name, archive, "--section=post-data", "--jobs="+strconv.Itoa(max(c.Jobs, 1)))
 	})
 	if err != nil {
-		return nil, err
-	}
-	source.Close() // its snapshot holds back the source's vacuum
-
-	c.begin(name, BuildingIndexes)
-	if err := c.DB.RestoreDump(ctx, name, archive, "--section=post-data", "--jobs="+strconv.Itoa(max(c.Jobs, 1))); err != nil {
 		return nil, err
 	}
 	return schema, c.withPair(ctx, name, func(pair sessionPair) error {
@@ -222,30 +205,47 @@ func (c *copier) copyDatabase(ctx context.Context, database sourceDatabase, slot
 	})
 }
 
-func (c *copier) analyze(ctx context.Context, local *session) error {
-	if !c.Isolated {
-		return local.Exec(ctx, `ANALYZE`)
+func (c *copier) copyRows(ctx context.Context, loader Import, source *session, database string, relations []sourceRelation,
+	snapshot string, followed bool,
+) error {
+	major, err := source.major(ctx)
+	if err != nil {
+		return err
 	}
-	// ANALYZE of a table covers its partitions, and would read those that are foreign, as it would foreign children.
-	return local.ExecGenerated(ctx, `WITH RECURSIVE partly_foreign (oid) AS (
-			SELECT ftrelid FROM pg_foreign_table UNION SELECT inhparent FROM pg_inherits JOIN partly_foreign ON inhrelid = oid)
-		SELECT format('ANALYZE %s', oid::regclass) FROM pg_class c
-		WHERE relkind IN ('r', 'p') AND oid NOT IN (TABLE partly_foreign) AND (NOT relispartition
-			OR EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid AND inhparent IN (TABLE partly_foreign)))`)
+	copyTables := func(as Import, tables []sourceRelation) error {
+		parts := splitTables(tables, major, cmp.Or(c.partPages, defaultPartPages))
+		return inParallel(ctx, as, database, parts, func(ctx context.Context, pair sessionPair, part tablePart) error {
+			if err := part.copyInSnapshot(ctx, pair, snapshot, followed); err != nil {
+				return fmt.Errorf("table %s: %w", part.Label, err)
+			}
+			c.copied.Add(part.bytes)
+			c.begin(database, CopyingRows)
+			return nil
+		})
+	}
+	// An extension's tables are a superuser's.
+	if err := copyTables(c.Import, only(relations, func(r sourceRelation) bool { return r.OfExtension })); err != nil {
+		return err
+	}
+	return copyTables(loader, only(relations, func(r sourceRelation) bool { return !r.OfExtension }))
 }
 
 // restoreSchema restores what comes before the rows.
-func (c *copier) restoreSchema(ctx context.Context, database, archive string) error {
+func (c *copier) restoreSchema(ctx context.Context, db postgres.Instance, database, archive string) error {
 	sections := []string{"--section=pre-data", "--section=data"} // the second holds only large objects
-	if err := c.DB.RestoreDump(ctx, database, archive, append(sections, "--no-privileges")...); err != nil {
+	if err := db.RestoreDump(ctx, database, archive, append(sections, "--no-privileges")...); err != nil {
 		return err
 	}
-	missing, err := c.DB.RestorePrivileges(ctx, database, archive, sections...)
+	missing, err := db.RestorePrivileges(ctx, database, archive, sections...)
 	if len(missing) > 0 {
 		c.warnings = append(c.warnings, fmt.Sprintf("Privileges in %s were not copied for objects that this version of PostgreSQL, "+
 			"or of an extension, does not have: %s", database, postgres.NameSome(missing)))
 	}
-	return err
+	if err != nil || !c.Isolated {
+		return err
+	}
+	// The extensions' objects are as their scripts make them. The user's constraints, indexes and views are about to run.
+	return c.DB.DisableRemoteAccess(ctx, database)
 }
 
 const beginSnapshot = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`

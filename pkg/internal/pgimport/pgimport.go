@@ -24,8 +24,10 @@ type Import struct {
 	// Jobs is how many tables are copied or compared at a time.
 	Jobs int
 	// Isolated keeps the new system from using dblink and foreign tables, so that it gets no rows but the source's own. A
-	// materialized view that needs them stays unpopulated.
+	// materialized view that needs them stays unpopulated. Tenants stay tenants, and their code never runs as a superuser.
 	Isolated bool
+	// user, unless it is empty, logs in here in the place of the superuser.
+	user string
 	// partPages is the most that one COPY takes of a table. It is zero for defaultPartPages.
 	partPages int64
 }

@@ -90,6 +90,9 @@ func (im Import) copyRoles(ctx context.Context, pair sessionPair, listed []postg
 	for _, role := range roles {
 		exists := slices.Contains(existing, role.Name)
 		if !exists {
+			if !im.Isolated && postgres.IsTenantComment(role.Comment) {
+				role.Comment = "" // it ties the role to a PGDatabase of the source's
+			}
 			if err := pair.local.createRole(ctx, role); err != nil {
 				return fmt.Errorf("role %q: %w", role.Name, err)
 			}
@@ -138,7 +141,7 @@ func (s *session) readVerifiers(ctx context.Context) (map[string]string, error) 
 func (s *session) createRole(ctx context.Context, role sourceRole) error {
 	format := `CREATE ROLE %1$I` + role.options() + ` VALID UNTIL %2$L`
 	// If the source is a cluster of Howdah's, these comments are its own records.
-	if role.Comment != "" && !postgres.IsOwnRole(role.Name) && !postgres.IsTenantComment(role.Comment) {
+	if role.Comment != "" && !postgres.IsOwnRole(role.Name) {
 		format += `; COMMENT ON ROLE %1$I IS %3$L`
 	}
 	return s.ExecFormat(ctx, format, role.Name, role.ValidUntil, role.Comment)

@@ -7,6 +7,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// RollBackPrepared is a query for the statements that roll back the prepared transactions of the session's database.
+const RollBackPrepared = `SELECT format('ROLLBACK PREPARED %L', gid) FROM pg_prepared_xacts WHERE database = current_database()`
+
 // Each of these queries yields statements for one database of a branch.
 const (
 	dropUserMappings = `SELECT format('DROP USER MAPPING FOR %s SERVER %I',
@@ -79,7 +82,7 @@ func (in Instance) rollBackPrepared(ctx context.Context, database string) error 
 		return err
 	}
 	defer session.Close()
-	return session.execEach(ctx, `SELECT format('ROLLBACK PREPARED %L', gid) FROM pg_prepared_xacts WHERE database = current_database()`)
+	return session.execEach(ctx, RollBackPrepared)
 }
 
 // DisableRemoteAccess makes dblink and the foreign tables of a database fail.

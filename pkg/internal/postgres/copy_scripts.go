@@ -17,7 +17,8 @@ func (e *ScriptError) Unwrap() error { return e.Err }
 // RunScripts runs the user's scripts on a copy that no client can reach. It stops at the first that fails.
 func (in Instance) RunScripts(ctx context.Context, scripts []agentapi.Script) error {
 	for _, script := range scripts {
-		switch err := in.runScript(ctx, script); {
+		err := in.AsTrustedUser(ctx, script.Database, func(user string) error { return in.runScript(ctx, user, script) })
+		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case errors.Is(err, errNoScriptDatabase):

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -21,17 +22,21 @@ func (in Instance) Dump(ctx context.Context, r Remote, database, archive string,
 	return err
 }
 
-// RestoreDump runs pg_restore as the superuser, until its first error.
+// RestoringAs returns the same instance, for which RestoreDump and RestorePrivileges log in as that role.
+func (in Instance) RestoringAs(user string) Instance {
+	in.restoreUser = user
+	return in
+}
+
+// RestoreDump runs pg_restore, by default as the superuser, until its first error.
 func (in Instance) RestoreDump(ctx context.Context, database, archive string, options ...string) error {
 	_, err := in.restoreDump(ctx, database, archive, options...)
 	return err
 }
 
 func (in Instance) restoreDump(ctx context.Context, database, archive string, options ...string) (output string, _ error) {
-	args := slices.Concat(in.clientArguments(), options, []string{
-		"--dbname", Settings{"dbname": database}.conninfo(), "--exit-on-error", "--no-tablespaces", archive,
-	})
-	out, err := in.client().run(ctx, 0, "pg_restore", args...)
+	run := ClientRun{Program: "pg_restore", Database: database, User: cmp.Or(in.restoreUser, Superuser), Application: "pg_restore"}
+	out, err := in.RunClient(ctx, run, slices.Concat(options, []string{"--exit-on-error", "--no-tablespaces", archive})...)
 	if command := FailedCommand(out); err != nil && command != "" {
 		return out, fmt.Errorf("%w, in: %s", err, command)
 	}

@@ -64,7 +64,7 @@ func (in Instance) populate(ctx context.Context, options InitdbOptions) error {
 	if len(catalog.Databases) > 0 {
 		last.Database = catalog.Databases[0].Name
 	}
-	return in.runScript(ctx, last)
+	return in.runScript(ctx, Superuser, last)
 }
 
 // requireDatabases fails if one could not be created. It would be later, but without what the scripts put into template1.
@@ -93,7 +93,7 @@ func (in Instance) requireDatabases(ctx context.Context, failures []agentapi.Cat
 // runScripts takes the index that the first script has in the spec.
 func (in Instance) runScripts(ctx context.Context, scripts []agentapi.Script, first int) error {
 	for i, script := range scripts {
-		if err := in.runScript(ctx, script); err != nil {
+		if err := in.runScript(ctx, Superuser, script); err != nil {
 			return fmt.Errorf("scripts[%d]: %w", first+i, err)
 		}
 	}
@@ -102,12 +102,12 @@ func (in Instance) runScripts(ctx context.Context, scripts []agentapi.Script, fi
 
 var errNoScriptDatabase = errors.New("does not exist")
 
-func (in Instance) runScript(ctx context.Context, script agentapi.Script) error {
-	config, err := in.localConfig(adminDatabase)
+func (in Instance) runScript(ctx context.Context, user string, script agentapi.Script) error {
+	config, err := in.ConfigOf(user, script.Database)
 	if err != nil {
 		return err
 	}
-	config.Database = script.Database
+	config.RuntimeParams["client_encoding"] = "UTF8"
 	delete(config.RuntimeParams, "search_path")    // the user's tables belong in the user's schema
 	delete(config.RuntimeParams, "event_triggers") // and the user's event triggers should fire
 	// Only a prepared transaction in a restored database could hold a lock, and nobody would ever end that.

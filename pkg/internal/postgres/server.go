@@ -30,6 +30,8 @@ type Instance struct {
 	RunDir string
 	Port   int
 	Log    *slog.Logger
+	// restoreUser is set by RestoringAs.
+	restoreUser string
 }
 
 // Config is the part of a server's configuration that can change while it runs.

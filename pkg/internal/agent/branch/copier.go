@@ -35,16 +35,20 @@ const (
 // Copier creates a branch's database. Only Report is safe for concurrent use.
 type Copier struct {
 	restore.Restorer
-	inputs config.Reader
+	inputs  config.Reader
+	library LibraryFinder
 	// fallback says why a faster method has failed. The repository is tried again only while no member serves.
 	fallback         string
 	repositoryFailed bool
 	origin           atomic.Pointer[agentapi.Branched]
 }
 
+// LibraryFinder returns the path of Howdah's library, or nothing if that PostgreSQL cannot load it.
+type LibraryFinder func(context.Context, postgres.Instance) string
+
 // NewCopier reads what an earlier agent has made.
-func NewCopier(restorer restore.Restorer, inputs config.Reader) *Copier {
-	c := &Copier{Restorer: restorer, inputs: inputs}
+func NewCopier(restorer restore.Restorer, inputs config.Reader, library LibraryFinder) *Copier {
+	c := &Copier{Restorer: restorer, inputs: inputs, library: library}
 	c.origin.Store(volume.ReadJSON[*agentapi.Branched](restorer.DB.Data, originName))
 	return c
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -29,8 +30,12 @@ func (a attempt) rebuild(ctx context.Context) error {
 		DB: rebuilt, Jobs: min(system.Processors(), 4), Isolated: true,
 		Source: postgres.Remote{Host: a.DB.RunDir, Port: a.DB.Port, User: postgres.Superuser, Name: "howdah", AllowPlaintext: true},
 	}
+	settings := maps.Clone(a.settings)
+	if library := a.library(ctx, a.DB); library != "" { // a tenant needs it to load its extensions
+		settings["shared_preload_libraries"] = postgres.WithLibrary(settings["shared_preload_libraries"], library)
+	}
 	plan, err := job.Check(ctx, pgimport.Options{
-		Databases: a.order.Rebuild, Settings: a.settings,
+		Databases: a.order.Rebuild, Settings: settings,
 		Initdb: postgres.InitdbOptions{Catalog: postgres.Catalog{ReplicationPassword: a.in.Catalog().ReplicationPassword}},
 	})
 	if err == nil {

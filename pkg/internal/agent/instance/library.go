@@ -32,6 +32,9 @@ func (s *Supervisor) checkLibrary(ctx context.Context) {
 	}
 }
 
+// UsableLibrary returns the path of Howdah's library, or nothing if that PostgreSQL cannot load it.
+func UsableLibrary(ctx context.Context, db postgres.Instance) string { return tryLibrary(ctx, db).path }
+
 func tryLibrary(ctx context.Context, db postgres.Instance) libraryCheck {
 	program, err := os.Executable()
 	if err != nil {
