@@ -18,8 +18,8 @@ type Branch struct {
 	TTLSeconds int32 `json:"ttlSeconds,omitempty"`
 }
 
-// CopyScripts is SQL that runs once on a copy of a database, as the superuser, before any client connects and before any
-// backup is taken. If it fails, the copy is not served.
+// CopyScripts is SQL that runs once on a copy of a database, before any client connects and before any backup is taken. It
+// runs as the superuser or, in a tenant's database, as its owner. If it fails, the copy is not served.
 type CopyScripts struct {
 	// SQL runs in order, in the application's database.
 	// +optional

@@ -174,6 +174,8 @@ func TestBranchFromACloneOfAStandby(t *testing.T) {
 	source.addPeople(primary)
 	source.sql(admin, "CREATE ROLE analyst LOGIN PASSWORD 'of-production'; CREATE FOREIGN DATA WRAPPER remote; "+
 		"CREATE SERVER billing FOREIGN DATA WRAPPER remote; CREATE USER MAPPING FOR PUBLIC SERVER billing OPTIONS (password 'of-billing')")
+	source.sql(admin, "CREATE DATABASE app_old")
+	source.sql(admin, "ALTER DATABASE app_old SET howdah.copy = $$'app_old' is a copy of 'app'. $$") // as a restore leaves it
 	source.sql(admin, pgCronCatalog)
 	source.sql(admin, fmt.Sprintf(`CREATE EXTENSION dblink; CREATE EXTENSION file_fdw; CREATE EXTENSION postgres_fdw;
 		CREATE VIEW linked AS SELECT * FROM dblink('host=127.0.0.1 port=%[1]d', 'SELECT 1') AS (n int);
@@ -205,7 +207,7 @@ func TestBranchFromACloneOfAStandby(t *testing.T) {
 	p.expectSQL("SELECT email FROM people", "user1")
 	p.expectSQL(`SELECT gid FROM pg_prepared_xacts UNION ALL SELECT srvname::text FROM pg_user_mappings UNION ALL SELECT jobid::text FROM cron.job
 		WHERE active UNION ALL SELECT subname::text FROM pg_subscription WHERE subenabled OR subconninfo <> '' OR subslotname IS NOT NULL
-		UNION ALL SELECT slot_name::text FROM pg_replication_slots`, "")
+		UNION ALL SELECT slot_name::text FROM pg_replication_slots UNION ALL SELECT datname::text FROM pg_database WHERE datname = 'app_old'`, "")
 	c.sql(p.superuser(), "DROP SUBSCRIPTION orders") // this would fail if it called the publisher
 	for sql, want := range map[string]string{
 		"TABLE linked": "dblink is disabled in a branch", "SELECT dblink_connect('')": "dblink is disabled in a branch",
@@ -316,6 +318,8 @@ func TestMaskedCopyPassesOnNoOldValue(t *testing.T) {
 	primary := source.settled()
 	source.addPeople(primary)
 	source.sql(primary.superuser(), "CREATE DATABASE unlisted")
+	source.sql(primary.app(), `CREATE TABLE people_old AS TABLE people; ALTER TABLE people_old ADD CONSTRAINT howdah_copy CHECK (true);
+		COMMENT ON CONSTRAINT howdah_copy ON people_old IS $$'people_old' is a copy of 'people'. []$$`) // as a restore leaves it
 	// Each of these ways out yields the old value. The server that dblink and postgres_fdw reach is the source.
 	trace := primary.path("volume/trace")
 	source.sql(primary.superuser(), fmt.Sprintf(`CREATE EXTENSION dblink; CREATE EXTENSION file_fdw; CREATE EXTENSION postgres_fdw;

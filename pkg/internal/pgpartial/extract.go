@@ -112,7 +112,7 @@ func (a Attempt) prepareSource(ctx context.Context, s *session, scratch postgres
 	if err := s.Exec(ctx, `SET session_replication_role = replica`); err != nil {
 		return err
 	}
-	err := s.ExecGenerated(ctx, `SELECT format('ROLLBACK PREPARED %L', gid) FROM pg_prepared_xacts WHERE database = current_database()`)
+	err := s.ExecGenerated(ctx, postgres.RollBackPrepared)
 	if err != nil {
 		return err
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 	"github.com/howdah-operator/howdah/pkg/internal/pgimport"
+	"github.com/howdah-operator/howdah/pkg/internal/pgpartial"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
@@ -224,6 +225,12 @@ func (a attempt) restore(ctx context.Context) error {
 func (a attempt) prepare(ctx context.Context) error {
 	if err := a.DB.Detach(ctx, a.in.PreloadLibraries()); err != nil {
 		return fmt.Errorf("removing its passwords and connections: %w", err)
+	}
+	// A script that masks a table knows nothing of the copies that restores have left of it.
+	if len(a.in.Config.Scripts) > 0 {
+		if err := pgpartial.DropCopies(ctx, a.DB); err != nil {
+			return err
+		}
 	}
 	if err := a.DB.RunScripts(ctx, a.in.Config.Scripts); err != nil || len(a.order.Rebuild) == 0 {
 		return err
