@@ -130,8 +130,8 @@ func (j *Job) Run(ctx context.Context, show func(agentapi.Restoring), inspect fu
 	var watching sync.WaitGroup
 	replaying, done := context.WithCancel(ctx)
 	watching.Go(func() {
-		for start := uint64(plan.Backup.StartLSN); replaying.Err() == nil; syncutil.Sleep(replaying, time.Second) {
-			progress(true, int32((max(j.DB.Data.Replayed(), start)-start)*100/(uint64(plan.End)-start)))
+		for ; replaying.Err() == nil; syncutil.Sleep(replaying, time.Second) {
+			progress(true, percentReplayed(plan, pgbackrest.LSN(j.DB.Data.Replayed())))
 		}
 	})
 	defer func() {
@@ -173,6 +173,12 @@ func (j *Job) Run(ctx context.Context, show func(agentapi.Restoring), inspect fu
 		err = fmt.Errorf("%w (%w)", err, cause)
 	}
 	return recovered, err
+}
+
+// percentReplayed allows for an estimate beyond the end, since PostgreSQL recycles segments under later names.
+func percentReplayed(plan pgbackrest.Plan, estimate pgbackrest.LSN) int32 {
+	start := plan.Backup.StartLSN
+	return int32((min(max(estimate, start), plan.End) - start) * 100 / (plan.End - start))
 }
 
 // fetchAhead is how many segments of WAL to fetch before replay needs them. For a few, as at the end of a backup, starting
