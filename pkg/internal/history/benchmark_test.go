@@ -1,7 +1,9 @@
 package history
 
 import (
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
@@ -15,7 +17,7 @@ func BenchmarkScan(b *testing.B) {
 	s.in("postgres", "INSERT INTO accounts SELECT generate_series(1, 200000), 0",
 		"DO $$ BEGIN FOR i IN 1..200000 LOOP UPDATE accounts SET balance = 1 WHERE n = i; COMMIT; END LOOP; END $$")
 	end := s.nextSegment()
-	b.SetBytes(int64((end - first) * postgres.SegmentBytes))
+	size, before := (end-first)*postgres.SegmentBytes, cpuTime(b)
 	for b.Loop() {
 		scanner := NewScanner(agentapi.HistoryQuery{Limit: 50}, s.major, noCatalog{})
 		scanner.Begin(0)
@@ -24,4 +26,13 @@ func BenchmarkScan(b *testing.B) {
 			b.Fatalf("it finds %+v", events)
 		}
 	}
+	b.ReportMetric(float64(size>>20), "MiB")
+	b.ReportMetric(float64(size>>20)*float64(b.N)/(cpuTime(b)-before).Seconds(), "MiB/CPU-s")
+}
+
+// cpuTime is that of this process, and so leaves out the server.
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
