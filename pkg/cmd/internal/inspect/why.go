@@ -15,6 +15,7 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/screen"
+	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/resources"
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
@@ -334,6 +335,7 @@ func (c *Cause) advise(e *Explanation, above []Cause, operator OperatorState) {
 		v1alpha1.ReasonClusterNotFound:     "Correct spec.clusterRef, or have the cluster's owner admit this namespace in spec.tenants",
 		v1alpha1.ReasonRemoteUnreachable:   "Check the address in the kubeconfig, and the network between the two Kubernetes clusters",
 		string(consensus.ReasonDiskFull):   "Raise spec.storage.size",
+		string(agentapi.ReasonDumpFailing): "Correct dumps.databases for a missing database, dumps.schedule for a lock, and otherwise the repository or its credentials",
 	}[c.Reason]
 	otherwise := fmt.Sprintf("Correct what the message names. If that is unclear, howdah report -n %s gathers the logs", cmp.Or(e.Namespace, "NAMESPACE"))
 	switch {
