@@ -65,6 +65,9 @@ func TestRestoreToJustBeforeEachEventOfTheHistory(t *testing.T) {
 	if err != nil || len(excerpt.History.Events) != 1 || excerpt.History.Events[0].ID != history.Events[2].ID {
 		t.Errorf("the agent answers %+v, and %v", excerpt.History, err)
 	}
+	ofOrders.Database = "Orders"
+	_, err = standby.readArchive(agentapi.ArchiveQuery{History: &ofOrders})
+	wantError(t, err, `no database "Orders", now or in this period. These exist, or did: app, orders, postgres`)
 	_, err = standby.client().ReadArchive(t.Context(), agentapi.ArchiveQuery{Download: "any"})
 	wantError(t, err, "must have history or dumps")
 

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 	"github.com/howdah-operator/howdah/pkg/internal/postgres"
@@ -193,6 +195,27 @@ func (r *catalogRow) name() string {
 		return ""
 	}
 	return r.Name
+}
+
+// Databases lists the names that databases have now, or have had in the WAL that was read. It is nil if the present ones
+// are not known.
+func (s *Scanner) Databases() []string {
+	present := s.live.Names(0)
+	if present == nil {
+		return nil
+	}
+	names := sets.New[string]()
+	for _, name := range present {
+		names.Insert(text(name))
+	}
+	for key, changes := range s.names.changes {
+		if key.database == 0 {
+			for _, change := range changes {
+				names.Insert(text(change.before), text(change.after))
+			}
+		}
+	}
+	return sets.List(names.Delete(""))
 }
 
 // Finish names the events, and returns those that the query asks for.

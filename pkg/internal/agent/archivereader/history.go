@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
+	"github.com/howdah-operator/howdah/pkg/internal/agent/diag"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/history"
 	"github.com/howdah-operator/howdah/pkg/internal/pgbackrest"
@@ -69,6 +71,11 @@ func readHistory(ctx context.Context, client *pgbackrest.Client, db postgres.Ins
 		} else if err != nil {
 			return err
 		}
+	}
+	// An empty list would say that nothing has happened to it.
+	if known := scanner.Databases(); query.Database != "" && known != nil && !slices.Contains(known, query.Database) {
+		known = slices.DeleteFunc(known, func(name string) bool { return name == "template0" || name == "template1" })
+		return fmt.Errorf("there is no database %q, now or in this period. These exist, or did: %s", query.Database, diag.BriefList(known))
 	}
 	found := scanner.Finish()
 	found.Periods, found.Warnings = within(listing.Windows(), query), live.warnings
