@@ -75,7 +75,9 @@ func (o *dumpsOptions) run(ctx context.Context, source *archiveSource, out io.Wr
 	}
 	if o.download == "" {
 		none := "Found no dump in " + source.repository.Name.Field() + "."
-		if source.repository.Dumps == nil {
+		if o.database != "" {
+			none = fmt.Sprintf("Found no dump of a database %q in %s. Leave out --database to list all.", o.database, source.repository.Name.Field())
+		} else if source.repository.Dumps == nil {
 			none += " To take them, set dumps beside it."
 		}
 		return o.print(out, dumpList{Dumps: dumps}, none)
@@ -125,7 +127,7 @@ func printDumps(s screen.Screen, list dumpList, none string) {
 	var rows [][]screen.Text
 	for _, dump := range list.Dumps {
 		details := []screen.Text{
-			screen.Plain.Of(sqlName(dump.Database)), screen.Plain.Of(strconv.Itoa(dump.Major)), screen.Plain.Of(screen.Bytes(dump.Bytes)),
+			screen.Plain.Of(databaseArgument(dump.Database)), screen.Plain.Of(strconv.Itoa(dump.Major)), screen.Plain.Of(screen.Bytes(dump.Bytes)),
 		}
 		if dump.Unreadable {
 			details = []screen.Text{screen.Wary.Of("(unreadable)"), screen.Plain.Of("-"), screen.Plain.Of("-")}

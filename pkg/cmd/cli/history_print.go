@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/howdah-operator/howdah/pkg/cmd/internal/activity"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/screen"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 )
@@ -35,7 +36,10 @@ func printHistory(s screen.Screen, history agentapi.History, query agentapi.Hist
 
 	var rows [][]screen.Text
 	for _, event := range history.Events {
-		database := cmp.Or(sqlName(event.Database), fmt.Sprintf("(OID %d)", event.DatabaseOID))
+		database := fmt.Sprintf("(OID %d)", event.DatabaseOID)
+		if event.Database != "" {
+			database = databaseArgument(event.Database)
+		}
 		lead := []screen.Text{screen.Strong.Of(event.ID), screen.Plain.Of(screen.Time(event.Time)), screen.Plain.Of(database)}
 		for _, line := range describeEvent(event) {
 			rows = append(rows, append(lead, line))
@@ -105,6 +109,11 @@ func describeChange(change agentapi.Change, partial bool) screen.Text {
 	return screen.Plain.Of(fmt.Sprintf("%s %s: %s", strings.ToUpper(string(change.Action)), table, rows))
 }
 
+var escapeBreaks = strings.NewReplacer("\n", `\n`, "\t", `\t`)
+
+// databaseArgument writes a name as it is typed after --database, which takes no SQL.
+func databaseArgument(name string) string { return activity.ShellWord(escapeBreaks.Replace(name)) }
+
 var plainName = regexp.MustCompile(`^([a-z_][a-z0-9_$]*)?$`)
 
 // sqlName quotes a name that SQL would read as another, or that could pass for more than a name in a table's cell.
@@ -112,5 +121,5 @@ func sqlName(name string) string {
 	if plainName.MatchString(name) {
 		return name
 	}
-	return `"` + strings.NewReplacer(`"`, `""`, "\n", `\n`, "\t", `\t`).Replace(name) + `"`
+	return `"` + escapeBreaks.Replace(strings.ReplaceAll(name, `"`, `""`)) + `"`
 }

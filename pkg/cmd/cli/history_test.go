@@ -85,7 +85,7 @@ func TestHistorySaysWhatItDoesNotKnow(t *testing.T) {
 		Periods: make([]agentapi.RecoveryWindow, 2), Events: []agentapi.Event{partial, many}, Omitted: 3, Warnings: []string{"It is locked"},
 	}, errors.New("the bucket is down"))
 	if err := matches(o, 0, `WAL is missing in between`, `\(OID 16400\) +DELETE \(name not known\): at least 500 rows$`,
-		`"Shop" +DROP TABLE \(schema not known\)\."a""\\n.\[2Jb"$`, `and 3 more`, `Not shown: 3 earlier events`, `^It is locked`,
+		`Z +Shop +DROP TABLE \(schema not known\)\."a""\\n.\[2Jb"$`, `and 3 more`, `Not shown: 3 earlier events`, `^It is locked`,
 		`may have its later name`, `latest commits may be missing.*the bucket is down`); err != nil {
 		t.Error(err)
 	}
