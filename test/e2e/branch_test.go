@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/test/framework/harness"
 )
@@ -90,27 +88,4 @@ func TestBranchIsClonedRefreshedAndExpires(t *testing.T) {
 	writer.Verify()
 	equal(source, "the source's term", source.AwaitHealthy().Term, 1)
 	equal(source, "the source's email", source.SQL(standby, "SELECT email FROM customers"), realEmail)
-}
-
-func TestBranchWithoutCloningStorage(t *testing.T) {
-	t.Parallel()
-	lab := harness.Open(t)
-	source, branch := lab.Prepare(harness.Members(1), harness.WithBackups, harness.AdmitBranches), lab.Prepare()
-	source.GrantRepository()
-	source.Apply()
-	awaitBackedUp(source)
-	writeNumbers(source, 1, 100)
-	u := newUser(t, source)
-
-	u.run(0, "howdah branch shop --name pr-1", "by a restore of its backups", "does not support clone")
-	equal(source, "the branch's rows", source.SQL("pr-1-main-0", "SELECT count(*) FROM numbers"), "100")
-	kubectl(source, "delete", "pgcluster", "pr-1")
-
-	command := "howdah branch shop --name shop --to-namespace " + branch.Namespace
-	u.run(1, "echo 'TRUNCATE numbrs' > mask.sql; "+command+" --sql mask.sql", `spec.branch: sql\[0\] fails`)
-	branch.AwaitCondition(v1alpha1.ConditionAvailable, metav1.ConditionFalse)
-	mergeSpec(branch, "branch: {sql: ['DELETE FROM numbers WHERE n > 10']}")
-	expectBranch(branch, source, v1alpha1.BranchBaseBackup, "has no VolumeSnapshots")
-	expectNumbers(branch, 10)
-	awaitOnlyItsOwn(source)
 }

@@ -19,7 +19,7 @@ func TestRecipeAStagingCopy(t *testing.T) {
 	writeNumbers(source, 1, 100)
 	u, staging := newUser(t, source), fmt.Sprintf("STAGING=%s\n", branch.Namespace)
 	u.run(0, staging+steps[0])
-	u.run(0, staging+steps[1], "by a base backup of masked-")
+	u.run(0, staging+steps[1], "by a base backup of masked-", "that the masking names: app")
 	expectBranch(branch, source, v1alpha1.BranchBaseBackup, "only a logical copy")
 	equal(branch, "the email", branch.SQL("shop-main-0", "SELECT email FROM customers"), "customer1@example.com")
 	branch.SQL("shop-main-0", "CHECKPOINT")

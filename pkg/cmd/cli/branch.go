@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	retryutil "k8s.io/client-go/util/retry"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
@@ -30,7 +31,7 @@ type branchOptions struct {
 	targetOptions
 	name, namespace       string
 	sql                   sqlFlag
-	ttl                   time.Duration
+	ttl                   ttlFlag
 	refresh, dryRun, wait bool
 	output                format
 }
@@ -53,7 +54,7 @@ func newBranchCommand(open opener) *cobra.Command {
 	o.sql.addTo(command)
 	flags.StringVar(&o.name, "name", "", "name of the branch (default CLUSTER-branch)")
 	flags.StringVar(&o.namespace, "to-namespace", "", "namespace of the branch (default the source's)")
-	flags.DurationVar(&o.ttl, "ttl", 0, "delete the branch this long after its creation or its last refresh (default never)")
+	flags.Var(&o.ttl, "ttl", "delete the branch this long after its creation or its last refresh, as in 90m, 48h or 7d (default never)")
 	flags.BoolVar(&o.refresh, "refresh", false, "discard the data of a branch that exists, and copy the source again")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "only print the manifest")
 	flags.BoolVar(&o.wait, "wait", true, "wait until the branch is Ready")
@@ -62,8 +63,8 @@ func newBranchCommand(open opener) *cobra.Command {
 }
 
 func (o *branchOptions) run(ctx context.Context, out, errOut io.Writer, open opener, cluster string) error {
-	if o.ttl != 0 && (o.ttl < time.Second || o.ttl.Seconds() > math.MaxInt32) {
-		return usageErrorf("--ttl is %s, and must be between 1s and 68 years", o.ttl)
+	if o.name != "" && len(utilvalidation.IsDNS1035Label(o.name)) > 0 {
+		return usageErrorf("--name is %q. It must have only lower-case letters, digits and hyphens, and start with a letter", o.name)
 	}
 	sql, err := o.sql.read()
 	if err != nil {
@@ -82,7 +83,10 @@ func (o *branchOptions) run(ctx context.Context, out, errOut io.Writer, open ope
 		ObjectMeta: metav1.ObjectMeta{Name: cmp.Or(o.name, cluster+"-branch"), Namespace: cmp.Or(o.namespace, source.Namespace)},
 		Spec:       resources.BranchSpec(source, state.GrownSize(source)),
 	}
-	branch.Spec.Branch.SQL, branch.Spec.Branch.TTLSeconds = sql, int32(o.ttl/time.Second)
+	branch.Spec.Branch.SQL, branch.Spec.Branch.TTLSeconds = sql, int32(o.ttl)
+	if branch.Name == source.Name && branch.Namespace == source.Namespace {
+		return usageErrorf("--name is that of the source. Choose another, or add --to-namespace")
+	}
 	if o.dryRun {
 		printed := cmp.Or(o.output, formatYAML)
 		return printed.print(out, branch, nil)
@@ -105,10 +109,14 @@ func (o *branchOptions) run(ctx context.Context, out, errOut io.Writer, open ope
 	if o.output != "" {
 		progress = errOut
 	}
-	fmt.Fprintf(progress, "%s branch %s in namespace %s.\n", did, branch.Name, branch.Namespace)
+	fmt.Fprintf(progress, "%s branch %s in namespace %s. The copy goes on without this command.\n", did, branch.Name, branch.Namespace)
 	if o.wait {
 		ready, err := awaitBranch(ctx, progress, kube, branch)
-		if err != nil {
+		if failure, ok := errors.AsType[scriptFailure](err); ok {
+			return fmt.Errorf("%s.\n%sFor PostgreSQL's message, run: howdah logs %s -n %s --level error\n"+
+				"The branch stays, and admits nobody. To give it corrected files, repeat this command with --refresh",
+				failure.cause(), o.sql.legend(), branch.Name, branch.Namespace)
+		} else if err != nil {
 			return fmt.Errorf("%w. The branch stays. See: howdah why %s -n %s", err, branch.Name, branch.Namespace)
 		}
 		branch = ready
@@ -141,7 +149,10 @@ func checkAdmitted(ctx context.Context, kube inspect.Source, source *v1alpha1.PG
 func requestRefresh(ctx context.Context, clusters howdahclient.PGClusterInterface, fresh *v1alpha1.PGCluster, now time.Time,
 ) (branch *v1alpha1.PGCluster, _ error) {
 	err := retryutil.RetryOnConflict(retryutil.DefaultBackoff, func() (err error) {
-		if branch, err = clusters.Get(ctx, fresh.Name, metav1.GetOptions{}); err != nil {
+		if branch, err = clusters.Get(ctx, fresh.Name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+			return fmt.Errorf("namespace %s has no branch %s. Check --name and --to-namespace, or leave out --refresh to create it",
+				fresh.Namespace, fresh.Name)
+		} else if err != nil {
 			return err
 		}
 		spec, given := &branch.Spec, fresh.Spec.Branch
@@ -164,6 +175,17 @@ func requestRefresh(ctx context.Context, clusters howdahclient.PGClusterInterfac
 	return branch, err
 }
 
+// scriptFailure is the message of the reason ScriptFailed.
+type scriptFailure string
+
+func (f scriptFailure) Error() string { return string(f) }
+
+// cause leaves out the remedy, which is for those who edit the spec.
+func (f scriptFailure) cause() string {
+	cause, _, _ := strings.Cut(string(f), ". "+agentapi.ScriptFailedRemedy)
+	return cause
+}
+
 // awaitBranch gives up at once on what only a person can fix.
 func awaitBranch(ctx context.Context, out io.Writer, kube inspect.Source, branch *v1alpha1.PGCluster) (*v1alpha1.PGCluster, error) {
 	asked := branch.ResourceVersion
@@ -174,9 +196,10 @@ func awaitBranch(ctx context.Context, out io.Writer, kube inspect.Source, branch
 			return current, nil
 		}
 		switch degraded.Reason {
-		case v1alpha1.ReasonBranchRefused, v1alpha1.ReasonClusterNotFound, v1alpha1.ReasonRetainedClaims, v1alpha1.ReasonMaskingFailed,
-			string(agentapi.ReasonScriptFailed):
+		case v1alpha1.ReasonBranchRefused, v1alpha1.ReasonClusterNotFound, v1alpha1.ReasonRetainedClaims, v1alpha1.ReasonMaskingFailed:
 			return false, errors.New(screen.Clean(degraded.Message))
+		case string(agentapi.ReasonScriptFailed):
+			return false, scriptFailure(screen.Clean(degraded.Message))
 		}
 		return current, nil
 	})

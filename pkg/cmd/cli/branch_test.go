@@ -25,8 +25,8 @@ func TestBranchTakesNothingThatActsAsItsSource(t *testing.T) {
 	w := healthyWorld("backup: {repository: {gcs: {bucket: production}}}", "expose: {primary: {type: LoadBalancer}}",
 		"roles: [{name: app, passwordSecretName: production, secretName: production-app}]", "hba: ['hostssl all all all ldap ldapserver=production']",
 		"pod: {labels: {app: production}, env: [{name: KEY, value: production}], nodeSelector: {disk: ssd}}", "parameters: {work_mem: 8MB}",
-		"branching: {namespaceSelector: {}}", "superuser: {passwordSecretName: production, secretAliases: [{name: production, templates: {a: b}}]}")
-	o := w.run("", "branch", "shop", "--name", "pr-42", "--to-namespace", "staging", "--sql", sqlFile(t, "TRUNCATE cards"), "--ttl", "48h", "--dry-run")
+		"branching: {namespaceSelector: {}}", "superuser: {passwordSecretName: production-postgres, secretAliases: [{name: production-root, templates: {a: b}}]}")
+	o := w.run("", "branch", "shop", "--name", "pr-42", "--to-namespace", "staging", "--sql", sqlFile(t, "TRUNCATE cards"), "--ttl", "2d", "--dry-run")
 	for _, want := range []string{"name: pr-42", "namespace: staging", "members: 1", "ttlSeconds: 172800", "- TRUNCATE cards", "disk: ssd", "work_mem: 8MB",
 		"- name: app", "superuser: {}"} {
 		if !strings.Contains(o.stdout, want) {
@@ -47,10 +47,13 @@ func TestBranchRefusals(t *testing.T) {
 	for want, args := range map[string][]string{
 		"does not admit branches in namespace staging": {"--to-namespace", "staging"},
 		`"stagign" not found`:                          {"--to-namespace", "stagign"},
-		"is not a branch of ns/shop":                   {"--name", "shop", "--refresh"},
+		"is that of the source":                        {"--name", "shop", "--refresh"},
+		"namespace ns has no branch pr":                {"--name", "pr", "--refresh"},
+		"only lower-case letters":                      {"--name", "PR_42"},
+		"backslash command":                            {"--sql", sqlFile(t, "-- it's a dump\nSET jit = off;\n\\set ON_ERROR_STOP on\n")},
 		"is empty":                                     {"--sql", sqlFile(t, "\n")},
 		"Split it":                                     {"--sql", sqlFile(t, strings.Repeat("x", maxSQLFile+1))},
-		"--ttl is -1h":                                 {"--ttl", "-1h"},
+		"from 1s to 68 years":                          {"--ttl", "-1h"},
 	} {
 		w := healthyWorld()
 		w.kube = append(w.kube, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "staging"}})
@@ -60,11 +63,24 @@ func TestBranchRefusals(t *testing.T) {
 	}
 }
 
+func TestSQLMayHaveBackslashes(t *testing.T) {
+	for _, sql := range []string{"SELECT '\n\\d'", "-- \\set\nSELECT 1", "SELECT 1 -- \\set", "/*\n\\set */", "SELECT $$\n\\$$", `SELECT 1-"\"`} {
+		if _, err := (sqlFlag{sqlFile(t, sql)}).read(); err != nil {
+			t.Errorf("%q: %v", sql, err)
+		}
+	}
+}
+
 func TestRefreshKeepsTheSQLOfABranch(t *testing.T) {
 	w := healthyWorld("storage: {size: 5Gi}")
-	branch := healthyWorld("members: 1", "deletionPolicy: Delete", "branch: {clusterRef: {name: shop}, sql: [TRUNCATE cards], ttlSeconds: 60}").cluster
-	branch.Name = "pr"
-	w.howdah = append(w.howdah, branch)
+	branch := healthyWorld("members: 1", "deletionPolicy: Delete", "branch: {clusterRef: {name: other}, sql: [TRUNCATE cards], ttlSeconds: 60}").cluster
+	branch.Name, branch.Spec.Branch.ClusterRef.Name = "pr", "shop"
+	other := healthyWorld().cluster
+	other.Name = "other"
+	w.howdah = append(w.howdah, branch, other)
+	if o := w.run("", "branch", "shop", "--name", "other", "--refresh"); !strings.Contains(o.stderr, "is not a branch of ns/shop") || len(w.writes) > 0 {
+		t.Errorf("for a cluster that is no branch, after %v: %+v", w.writes, o)
+	}
 	if o := w.run("", "branch", "shop", "--name", "pr"); !strings.Contains(o.stderr, "add --refresh") {
 		t.Errorf("without --refresh: %+v", o)
 	}

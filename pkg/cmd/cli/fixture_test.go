@@ -103,7 +103,7 @@ type world struct {
 func healthyWorld(spec ...string) *world {
 	stored, errs := manifest.Check(must(manifest.Read("", strings.NewReader(shop(spec...))))[0].Object, nil)
 	if len(errs) > 0 {
-		panic(errs)
+		panic(fmt.Sprint(errs))
 	}
 	w := &world{
 		cluster: must(manifest.Decode[v1alpha1.PGCluster](stored)),

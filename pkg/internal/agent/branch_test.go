@@ -430,10 +430,10 @@ func TestSQLRunsOnARestoreAndOnABranchFromTheRepository(t *testing.T) {
 			Namespace: source.namespace, Cluster: clusterName, Scripts: agentapi.DigestOf(scripts),
 		}}, b.credentials())
 	}
-	ask(agentapi.Script{Database: "app", SQL: []string{"SELECT 1", "UPDATE peple SET email = ''"}, Field: "spec.bootstrap.restore"})
+	ask(agentapi.Script{Database: "app", SQL: []string{"SELECT 1", "UPDATE\npeple SET email = ''"}, Field: "spec.bootstrap.restore"})
 	restored.start()
 	p := restored.members[0]
-	p.awaitProblem(agentapi.ReasonScriptFailed, "spec.bootstrap.restore: sql[1] fails at character 8")
+	p.awaitProblem(agentapi.ReasonScriptFailed, "spec.bootstrap.restore: sql[1] fails at character 8, on line 2")
 	wantError(t, p.logIn("app", appPassword), "connection refused")
 	ask(maskPeople)
 	restored.settled().expectSQL("SELECT email FROM people", "user1")

@@ -80,6 +80,9 @@ const (
 	ReasonScriptFailed consensus.Reason = "ScriptFailed"
 )
 
+// ScriptFailedRemedy is the last part of the message of ReasonScriptFailed.
+const ScriptFailedRemedy = "Correct the SQL in the spec, and the copy is made again. To try the same SQL again, delete the pod"
+
 // Checkpoint is where a primary's WAL ends after a checkpoint.
 type Checkpoint struct {
 	LSN uint64 `json:"lsn"`

@@ -122,7 +122,7 @@ func (in Instance) runScript(ctx context.Context, user string, script agentapi.S
 	defer session.Close()
 	for i, sql := range script.SQL {
 		if err := session.conn.PgConn().Exec(ctx, sql).Close(); err != nil {
-			return scriptError(i, err)
+			return scriptError(i, sql, err)
 		}
 	}
 	if session.conn.PgConn().TxStatus() != 'I' {
@@ -132,7 +132,7 @@ func (in Instance) runScript(ctx context.Context, user string, script agentapi.S
 }
 
 // scriptError goes into status, and so leaves out PostgreSQL's message, which can quote the script's literals.
-func scriptError(index int, err error) error {
+func scriptError(index int, sql string, err error) error {
 	refusal, answered := errors.AsType[*pgconn.PgError](err)
 	if !answered {
 		return fmt.Errorf("sql[%d]: %w", index, err)
@@ -140,6 +140,9 @@ func scriptError(index int, err error) error {
 	where := ""
 	if refusal.Position > 0 {
 		where = fmt.Sprintf(" at character %d", refusal.Position)
+	}
+	if characters := []rune(sql); refusal.Position > 0 && int(refusal.Position) <= len(characters) && strings.Contains(sql, "\n") {
+		where += fmt.Sprintf(", on line %d", 1+strings.Count(string(characters[:refusal.Position-1]), "\n"))
 	}
 	return fmt.Errorf("sql[%d] fails%s (SQLSTATE %s; the member's log has the message)", index, where, refusal.Code)
 }

@@ -15,6 +15,6 @@ func ScriptProblem(err error) *consensus.Problem {
 	if !ok {
 		return nil
 	}
-	return diag.Problemf(agentapi.ReasonScriptFailed, "its data is not served, because of %s. Correct the SQL, and the copy is "+
-		"made again. To try the same SQL again, delete the pod", diag.Brief(failure.Error()))
+	return diag.Problemf(agentapi.ReasonScriptFailed, "its data is not served, because of %s. %s",
+		diag.Brief(failure.Error()), agentapi.ScriptFailedRemedy)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/resources"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 const (
@@ -50,7 +51,8 @@ func (b BranchSource) ChooseMethod(branch *v1alpha1.PGCluster, original *corev1.
 	last, storage := ChoiceOf(branch), branch.Spec.Storage
 	switch {
 	case b.MaskedCopy != "":
-		return MethodChoice{v1alpha1.BranchBaseBackup, "The source requires masking, so the branch gets only a logical copy of the result"}
+		return MethodChoice{v1alpha1.BranchBaseBackup, "The source requires masking, so the branch gets only a logical copy of the result. " +
+			"That has no data of any database but those that the masking names: " + postgres.NameSome(maskedDatabases(b.PGCluster))}
 	case last.Method != "":
 		return last
 	case b.Spec.Hibernated && b.HasRepositoryFor(branch):

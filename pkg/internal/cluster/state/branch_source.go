@@ -75,12 +75,18 @@ func AdmitBranch(branch, source *v1alpha1.PGCluster, namespace labels.Labels) (B
 	case resources.IsMaskedCopy(branch) && len(masking) == 0:
 		return refuse(v1alpha1.ReasonBranchRefused, "PGCluster %s no longer has masking", name)
 	case resources.IsMaskedCopy(branch):
-		for _, script := range masking {
-			admitted.Rebuild = append(admitted.Rebuild, script.Database)
-		}
-		admitted.Rebuild = slices.Compact(slices.Sorted(slices.Values(admitted.Rebuild)))
+		admitted.Rebuild = maskedDatabases(source)
 	}
 	return admitted, health.Problem{}
+}
+
+// maskedDatabases are those that a branch in another namespace gets.
+func maskedDatabases(source *v1alpha1.PGCluster) (names []string) {
+	for _, script := range source.Spec.Branching.Masking {
+		names = append(names, script.Database)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // AdmitsBranches reports whether another namespace, whose labels may be nil, may branch a cluster.
