@@ -60,7 +60,9 @@ func (a *tenantArchive) ask(ctx context.Context, question agentapi.TenantArchive
 		}
 		return nil
 	})
-	if err == nil && reply.Failure != "" {
+	if err != nil && errors.Is(ctx.Err(), context.Canceled) {
+		err = errors.New("interrupted")
+	} else if err == nil && reply.Failure != "" {
 		err = errors.New(screen.Clean(reply.Failure))
 	}
 	return reply.Excerpt, err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -66,6 +67,11 @@ func TestATeamAsksTheOperator(t *testing.T) {
 	}
 	if err := archive.checkEvent(t.Context(), "7-abcdef"); err == nil || !strings.Contains(seen, `"event":"7-abcdef"`) {
 		t.Errorf("it asks for %s, and got %v", seen, err)
+	}
+	interrupted, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	if _, err := archive.ask(interrupted, agentapi.TenantArchiveRequest{}); err == nil || err.Error() != "interrupted" {
+		t.Errorf("got %v", err)
 	}
 	intruder = "another request"
 	_, err := archive.ask(t.Context(), agentapi.TenantArchiveRequest{})
