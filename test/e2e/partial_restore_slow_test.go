@@ -108,7 +108,6 @@ func TestPartialRestoreThatIsDisturbed(t *testing.T) {
 
 	t.Log("too little space")
 	sql("CREATE TABLE ballast AS SELECT repeat('x', 1000) FROM generate_series(1, 150000)")
-	u.run(0, "howdah backup shop --type Incremental")
 	shell(c, c.Primary().Name, `cd /var/lib/howdah; fallocate -l $(($(df -B1M --output=avail . | tail -1) - 200))M filler`)
 	u.run(1, "howdah restore shop --database app --name large", "Nothing was restored: it takes about 1.. MiB", "raise the cluster's spec.storage.size")
 	u.run(0, "kubectl get pgrestore large -o jsonpath='{.status.phase} [{.status.attempts}]'", `^Failed \[\]$`)

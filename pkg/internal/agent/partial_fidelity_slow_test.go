@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -64,6 +65,9 @@ var awkwardSettings = []string{
 // unstableInDumps matches psql's random key, and the positions of sequences, which WAL has only in steps of 32.
 var unstableInDumps = regexp.MustCompile(`(?m)^(\\(un)?restrict |SELECT pg_catalog.setval).*$`)
 
+// grantsInDumps matches the grants on one object, whose order means nothing.
+var grantsInDumps = regexp.MustCompile(`(?m)(^GRANT .*\n)+`)
+
 func (a archived) dump(database string) []string {
 	a.t.Helper()
 	cmd := exec.CommandContext(a.t.Context(), filepath.Join(programs(a.t, a.config.MajorVersion), "pg_dump"), "--encoding=UTF8",
@@ -72,7 +76,10 @@ func (a archived) dump(database string) []string {
 	if err != nil {
 		a.t.Fatalf("pg_dump: %v: %s", err, out)
 	}
-	return strings.Split(unstableInDumps.ReplaceAllString(string(out), ""), "\n")
+	text := grantsInDumps.ReplaceAllStringFunc(string(out), func(grants string) string {
+		return strings.Join(slices.Sorted(strings.Lines(grants)), "")
+	})
+	return strings.Split(unstableInDumps.ReplaceAllString(text, ""), "\n")
 }
 
 func TestRestoringGivesBackWhatPgDumpSaw(t *testing.T) {

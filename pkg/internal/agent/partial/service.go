@@ -4,6 +4,7 @@
 package partial
 
 import (
+	"cmp"
 	"context"
 	"crypto/subtle"
 	"errors"
@@ -101,6 +102,9 @@ func (s *Service) plan(ctx context.Context, request agentapi.PartialRestore) (pl
 	plan.ScratchBytes = scratchBytes(max(databaseBytes, destination.Bytes)+otherBytes, walBytes, files)
 	if request.Table != "" {
 		return plan, nil // only the scratch server knows its size
+	}
+	if request.Dump == "" && request.Target == (agentapi.RestoreTarget{}) {
+		databaseBytes = cmp.Or(destination.Bytes, databaseBytes) // the latest state has the present size, and not the backup's
 	}
 	space, err := measure(s.Volume)
 	if err != nil {
