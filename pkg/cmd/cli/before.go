@@ -61,7 +61,7 @@ func (f beforeFlag) target(archives ...string) (goal v1alpha1.RestoreTarget, arc
 			"that howdah history printed with --archive")
 	}
 	return goal, "", fmt.Errorf("%s is no event of archive %s. It is mistyped, or is from another cluster, or from before this one "+
-		"was restored or upgraded", string(f), strings.Join(archives, " or "))
+		"was restored or upgraded. For an earlier archive, restore the whole cluster with --archive", string(f), strings.Join(archives, " or "))
 }
 
 // archivesOf lists the archives that a cluster's status and its PGBackups know of.

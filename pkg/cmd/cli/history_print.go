@@ -59,6 +59,10 @@ func printHistory(s screen.Screen, history agentapi.History, query agentapi.Hist
 	if history.Repeated > 0 {
 		note(screen.Wary, "Not shown: %s of what was dropped or truncated many times. Use --until.", screen.Count(history.Repeated, "earlier event"))
 	}
+	if len(history.OtherArchives) > 0 {
+		note(screen.Plain, "The period begins before this archive. Other clusters of this name left these, for --archive: %s",
+			strings.Join(history.OtherArchives, ", "))
+	}
 	for _, warning := range history.Warnings {
 		note(screen.Wary, "%s.", warning)
 	}
@@ -68,7 +72,11 @@ func printHistory(s screen.Screen, history agentapi.History, query agentapi.Hist
 	if query.Current && (!query.Until.IsZero() || len(periods) > 1) {
 		note(screen.Wary, "What was renamed in WAL that was not read may have its later name here.")
 	}
-	note(screen.Faint, "To restore to just before one: howdah restore %s -n %s --before ID", subject.GetName(), subject.GetNamespace())
+	flags := "--before ID"
+	if !query.Current {
+		flags = "--archive " + history.Archive + " " + flags
+	}
+	note(screen.Faint, "To restore to just before one: howdah restore %s -n %s %s", subject.GetName(), subject.GetNamespace(), flags)
 }
 
 func describeEvent(event agentapi.Event) (lines []screen.Text) {

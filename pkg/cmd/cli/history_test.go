@@ -94,6 +94,22 @@ func TestHistorySaysWhatItDoesNotKnow(t *testing.T) {
 	}
 }
 
+func TestHistoryLeadsToAnEarlierArchiveAndBack(t *testing.T) {
+	if err := matches(printed(t, agentapi.History{OtherArchives: []string{"1-earlier"}}, nil), 0, `--archive:\s+1-earlier`); err != nil {
+		t.Error(err)
+	}
+	source := sourceAnswering(t, func(query agentapi.ArchiveQuery, stdout, _ io.Writer) error {
+		return json.NewEncoder(stdout).Encode(agentapi.ArchiveAnswer{History: &agentapi.History{
+			Archive: query.History.Archive, Events: []agentapi.Event{testEvent(1, 0, "app", agentapi.Change{Action: agentapi.ActionDropDatabase})},
+		}})
+	})
+	var out strings.Builder
+	err := (&historyOptions{query: agentapi.HistoryQuery{Archive: "1-earlier"}}).run(t.Context(), source, &out, &out)
+	if err := errors.Join(err, matches(outcome{stdout: out.String()}, 0, `--archive\s+1-earlier\s+--before\s+ID`)); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestAMemberThatDoesNotAnswerIsNoEmptyHistory(t *testing.T) {
 	for said, want := range map[string]string{
 		`Error: unknown command "read-archive" for "howdah"`: "runs an earlier release of Howdah. Run: howdah restart shop",

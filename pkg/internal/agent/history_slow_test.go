@@ -4,6 +4,7 @@ package agent
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -70,6 +71,17 @@ func TestRestoreToJustBeforeEachEventOfTheHistory(t *testing.T) {
 	wantError(t, err, `no database "Orders", now or in this period. These exist, or did: app, orders, postgres`)
 	_, err = standby.client().ReadArchive(t.Context(), agentapi.ArchiveQuery{Download: "any"})
 	wantError(t, err, "must have history or dumps")
+
+	for _, key := range b.keys("/" + archive + "/") {
+		b.with(func() { b.objects[strings.Replace(key, archive, "1-earlier", 1)] = b.objects[key] })
+	}
+	answers = standby.askArchive(agentapi.ArchiveQuery{History: &query})
+	if others := answers[len(answers)-1].History.OtherArchives; !slices.Equal(others, []string{"1-earlier"}) {
+		t.Errorf("the other archives are %q", others)
+	}
+	b.with(func() {
+		maps.DeleteFunc(b.objects, func(key string, _ object) bool { return strings.Contains(key, "1-earlier") })
+	})
 
 	intact := b.copyFor(t, "", "")
 	segment := b.keys("/archive/", "/0000000200000000/", ".zst")[0]

@@ -59,6 +59,8 @@ type History struct {
 	// because the same happened many times afterwards.
 	Omitted  int `json:"omitted,omitempty"`
 	Repeated int `json:"repeated,omitempty"`
+	// OtherArchives are those of other clusters of this name. They are set if the period begins before Periods do.
+	OtherArchives []string `json:"otherArchives,omitempty"`
 	// Warnings say why names may be missing.
 	Warnings []string `json:"warnings,omitempty"`
 }

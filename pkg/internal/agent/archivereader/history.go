@@ -79,7 +79,21 @@ func readHistory(ctx context.Context, client *pgbackrest.Client, db postgres.Ins
 	}
 	found := scanner.Finish()
 	found.Periods, found.Warnings = within(listing.Windows(), query), live.warnings
+	if len(found.Periods) == 0 || found.Periods[0].From.After(query.Since) {
+		found.OtherArchives = otherArchives(ctx, client, query.Archive)
+	}
 	return send(agentapi.ArchiveAnswer{History: &found})
+}
+
+// otherArchives lists those that have a backup.
+func otherArchives(ctx context.Context, client *pgbackrest.Client, read string) (ids []string) {
+	archives, _ := client.Archives(ctx) // they are only a hint
+	for _, archive := range archives {
+		if archive.ID != read && len(archive.Backups) > 0 {
+			ids = append(ids, archive.ID)
+		}
+	}
+	return ids
 }
 
 // within cuts the windows down to the query's period.

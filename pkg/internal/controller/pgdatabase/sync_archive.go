@@ -168,6 +168,7 @@ func askMembers(ctx context.Context, cluster *v1alpha1.PGCluster, query agentapi
 		return excerpt, err
 	}
 	if history := excerpt.History; history != nil {
+		history.OtherArchives = nil    // a team cannot read those
 		if len(history.Warnings) > 0 { // they name other tenants' databases
 			history.Warnings = []string{"Names may be missing, because PostgreSQL did not answer every question"}
 		}

@@ -33,6 +33,7 @@ func (m *members) ReadArchive(_ context.Context, query agentapi.ArchiveQuery) (a
 	}
 	return agentapi.ArchiveExcerpt{History: &agentapi.History{
 		Events: []agentapi.Event{{ID: "event"}}, Warnings: []string{`it cannot ask about database "secret_project"`},
+		OtherArchives: []string{"1-secret"},
 	}}, m.err
 }
 
