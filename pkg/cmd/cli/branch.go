@@ -112,12 +112,8 @@ func (o *branchOptions) run(ctx context.Context, out, errOut io.Writer, open ope
 	fmt.Fprintf(progress, "%s branch %s in namespace %s. The copy goes on without this command.\n", did, branch.Name, branch.Namespace)
 	if o.wait {
 		ready, err := awaitBranch(ctx, progress, kube, branch)
-		if failure, ok := errors.AsType[scriptFailure](err); ok {
-			return fmt.Errorf("%s.\n%sFor PostgreSQL's message, run: howdah logs %s -n %s --level error\n"+
-				"The branch stays, and admits nobody. To give it corrected files, repeat this command with --refresh",
-				failure.cause(), o.sql.legend(), branch.Name, branch.Namespace)
-		} else if err != nil {
-			return fmt.Errorf("%w. The branch stays. See: howdah why %s -n %s", err, branch.Name, branch.Namespace)
+		if err != nil {
+			return o.explain(err, branch)
 		}
 		branch = ready
 	}
@@ -128,6 +124,24 @@ func (o *branchOptions) run(ctx context.Context, out, errOut io.Writer, open ope
 			describeBranch(out, branch)
 		}
 	})
+}
+
+// explain says what has become of a branch that did not get Ready.
+func (o *branchOptions) explain(err error, branch *v1alpha1.PGCluster) error {
+	failure, inScript := errors.AsType[scriptFailure](err)
+	logs := fmt.Sprintf("For PostgreSQL's message, run: howdah logs %s -n %s --level error", branch.Name, branch.Namespace)
+	switch {
+	case inScript && strings.Contains(failure.cause(), "spec.branch:"):
+		return fmt.Errorf("%s.\n%s%s\nThe branch stays, and admits nobody. To give it corrected files, repeat this command with --refresh",
+			failure.cause(), o.sql.legend(), logs)
+	case inScript:
+		return fmt.Errorf("%w.\n%s", err, logs)
+	case apierrors.IsNotFound(err) && branch.Spec.Branch.TTLSeconds > 0:
+		return fmt.Errorf("branch %s has expired or was deleted before it was Ready. Its TTL includes the time that the copy takes", branch.Name)
+	case apierrors.IsNotFound(err):
+		return fmt.Errorf("branch %s was deleted before it was Ready", branch.Name)
+	}
+	return fmt.Errorf("%w. The branch stays. See: howdah why %s -n %s", err, branch.Name, branch.Namespace)
 }
 
 // checkAdmitted spares the user a branch that can only wait. If the namespace cannot be read, the operator decides.

@@ -20,6 +20,7 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 const (
@@ -184,10 +185,11 @@ func TestBranchFromACloneOfAStandby(t *testing.T) {
 	source.sql(admin, fmt.Sprintf("CREATE SUBSCRIPTION orders CONNECTION 'host=127.0.0.1 port=%d password=of-orders' PUBLICATION orders "+
 		"WITH (connect = false, slot_name = 'orders')", port))
 	source.sql(admin, "ALTER SUBSCRIPTION orders ENABLE")
+	source.sql(admin, "CREATE MATERIALIZED VIEW contacts AS TABLE emails; CREATE MATERIALIZED VIEW fetched AS TABLE piped")
 	source.sql(writer, "BEGIN; UPDATE people SET email = 'late@example.org'; PREPARE TRANSACTION 'late'")
 	source.write(writer)
 
-	c := newBranch(standby, maskPeople)
+	c := newBranch(standby, maskPeople, agentapi.Script{Database: "app", SQL: []string{postgres.RefreshViews}})
 	c.hold(primary, standby)
 	c.members[0].copyVolume(standby, func() {
 		// The copy gets a control file from after a restartpoint, and tables from before it.
@@ -203,7 +205,8 @@ func TestBranchFromACloneOfAStandby(t *testing.T) {
 	p := c.awaitBranched(agentapi.BranchFromVolume, "")
 	c.awaitRows()
 
-	p.expectSQL("SELECT email FROM people", "user1")
+	p.expectSQL("SELECT email FROM people UNION ALL TABLE emails UNION ALL TABLE contacts", "user1 user1 user1")
+	p.expectSQL("SELECT matviewname::text FROM pg_matviews WHERE NOT ispopulated", "fetched")
 	p.expectSQL(`SELECT gid FROM pg_prepared_xacts UNION ALL SELECT srvname::text FROM pg_user_mappings UNION ALL SELECT jobid::text FROM cron.job
 		WHERE active UNION ALL SELECT subname::text FROM pg_subscription WHERE subenabled OR subconninfo <> '' OR subslotname IS NOT NULL
 		UNION ALL SELECT slot_name::text FROM pg_replication_slots UNION ALL SELECT datname::text FROM pg_database WHERE datname = 'app_old'`, "")

@@ -14,6 +14,23 @@ type ScriptError struct{ Err error }
 func (e *ScriptError) Error() string { return e.Err.Error() }
 func (e *ScriptError) Unwrap() error { return e.Err }
 
+// RefreshViews is a script that refreshes a database's populated materialized views, each after those that it reads. It empties
+// one that fails as LacksRemoteAccess describes.
+const RefreshViews = `DO $$DECLARE stale regclass; BEGIN
+	FOR stale IN WITH RECURSIVE reads (view, used) AS (
+			SELECT oid, oid FROM pg_class WHERE relkind = 'm' AND relispopulated AND pg_has_role(relowner, 'USAGE')
+			UNION SELECT view, refobjid FROM reads JOIN pg_rewrite r ON ev_class = used
+				JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = r.oid AND refclassid = 'pg_class'::regclass)
+		SELECT view FROM reads GROUP BY view ORDER BY count(*), view
+	LOOP
+		BEGIN
+			EXECUTE 'REFRESH MATERIALIZED VIEW ' || stale::text;
+		EXCEPTION WHEN feature_not_supported OR undefined_object OR object_not_in_prerequisite_state THEN
+			EXECUTE 'REFRESH MATERIALIZED VIEW ' || stale::text || ' WITH NO DATA';
+		END;
+	END LOOP;
+END$$`
+
 // RunScripts runs the user's scripts on a copy that no client can reach. It stops at the first that fails.
 func (in Instance) RunScripts(ctx context.Context, scripts []agentapi.Script) error {
 	for _, script := range scripts {

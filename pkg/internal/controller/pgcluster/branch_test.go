@@ -22,6 +22,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/resources"
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/state"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
+	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 func (f *branchFixture) admitStaging(masking ...v1alpha1.Script) {
@@ -49,7 +50,8 @@ func TestBranchIsACloneOfAStandby(t *testing.T) {
 	f.until("the StatefulSet", f.hasStatefulSet)
 	config, credentials := f.told()
 	if b, scripts := config.Branch, config.Scripts; b.Backup != "backup1" || b.Source.Member != m1 || len(b.Rebuild) > 0 ||
-		len(scripts) != 2 || scripts[0].SQL[0] != "masking" || scripts[1].SQL[0] != "own" || scripts[1].Database != "app" {
+		len(scripts) != 3 || scripts[0].SQL[0] != "masking" || scripts[1].SQL[0] != postgres.RefreshViews ||
+		scripts[2].SQL[0] != "own" || scripts[2].Database != "app" {
 		t.Errorf("the agent is told %+v, and %+v", b, scripts)
 	}
 	if !strings.HasPrefix(credentials.Branch.Name, config.Branch.Request+".") {
