@@ -54,6 +54,8 @@ func TestRestoringDroppedTables(t *testing.T) {
 	a.want("app", `INSERT INTO "Log $1"."Events.x" (day) VALUES (1) RETURNING tableoid::regclass || ' ' || (n > 1)`, "events_1 true")
 	request.Schema, request.Table, request.Replace = "public", "totals", false
 	a.refused(request, "is not a table")
+	request.Table = "events.x"
+	a.refused(request, `but "Log $1"."Events.x" did`)
 }
 
 func TestRestoringWithoutPrivileges(t *testing.T) {

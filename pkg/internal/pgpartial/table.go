@@ -35,7 +35,7 @@ func (a Attempt) isolateTable(ctx context.Context, s *session, e *Extract) error
 	case err != nil:
 		return err
 	case oid == 0:
-		return refuse("table %s did not exist at the target. Check its schema and its capitals, or choose an earlier target", a.tableLabel())
+		return a.refuseAbsentTable(ctx, s)
 	case !isTable:
 		return refuse("%s is not a table, or belongs to PostgreSQL or an extension. Restore the whole database", a.tableLabel())
 	}
@@ -99,6 +99,20 @@ func (a Attempt) isolateTable(ctx context.Context, s *session, e *Extract) error
 	return nil
 }
 
+// refuseAbsentTable suggests the tables whose names differ only in their schema or their capitals.
+func (a Attempt) refuseAbsentTable(ctx context.Context, s *session) error {
+	alike, err := s.Texts(ctx, `SELECT oid::regclass::text FROM pg_class
+		WHERE relkind IN ('r', 'p') AND relpersistence <> 't' AND lower(relname) = lower($1) ORDER BY 1`, a.Table)
+	switch {
+	case err != nil:
+		return err
+	case len(alike) > 0:
+		return refuse("table %s did not exist at the target, but %s did. Write it like that, and in a shell within single quotes",
+			a.tableLabel(), postgres.NameSome(alike))
+	}
+	return refuse("table %s did not exist at the target. Check its name, or choose an earlier target", a.tableLabel())
+}
+
 // checkTableNames runs in the live database.
 func (a Attempt) checkTableNames(ctx context.Context, s *session) error {
 	taken, _, errCopy := s.findTable(ctx, a.Schema, a.CopyName)
@@ -137,6 +151,11 @@ func (a Attempt) checkTableNames(ctx context.Context, s *session) error {
 	case len(subscriptions) > 0:
 		return refuse("subscription %s writes to %s, and would skip the changes for a table that took its place. "+
 			"Restore it beside the original, and copy the rows that you need", postgres.NameSome(subscriptions), a.tableLabel())
+	}
+	if a.Replace && original != 0 {
+		if err := s.checkDependents(ctx, original, true); err != nil {
+			return err
+		}
 	}
 	if a.FromCopy == "" {
 		return nil
@@ -279,13 +298,8 @@ func (a Attempt) swapTables(ctx context.Context, s *session, original, incoming 
 			return nil, refusalOr(err, "view "+view.Name+" does not fit the restored table, so nothing was changed")
 		}
 	}
-	dependents, err := s.dependentsOf(ctx, original)
-	if err != nil {
+	if err := s.checkDependents(ctx, original, false); err != nil {
 		return nil, err
-	}
-	if len(dependents) > 0 {
-		return nil, refuse("%s would go on using the replaced table, so nothing was changed. Drop that first, "+
-			"or restore the table beside the original", postgres.NameSome(dependents))
 	}
 	keys, lost := keysAfterSwap(keys, t.foreignKeys)
 	warnings, err := s.addForeignKeys(ctx, keys)

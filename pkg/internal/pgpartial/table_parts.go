@@ -159,7 +159,7 @@ func (s *session) addForeignKeys(ctx context.Context, keys []foreignKey) (warnin
 		case !taken:
 			if err := s.addForeignKey(ctx, key); err != nil {
 				return nil, refusalOr(err, "foreign key "+key.Name+" would not hold, so nothing was changed. "+
-					"Restore the table beside the original, and copy the rows that you need")
+					"Take the rows that you need from a copy beside the original")
 			}
 		}
 	}
@@ -203,16 +203,27 @@ func (s *session) viewsOf(ctx context.Context, table uint32) ([]dependentView, e
 		ORDER BY oid`, table)
 }
 
-// dependentsOf describes the objects outside a table that refer to it, to its row type or to its sequences.
-func (s *session) dependentsOf(ctx context.Context, table uint32) ([]string, error) {
-	return s.Texts(ctx, withParts+`SELECT DISTINCT pg_describe_object(classid, objid, 0) FROM pg_depend d
+// checkDependents refuses to replace a table if objects outside it refer to it, to its row type or to its sequences. Before
+// the swap, it passes over the views and foreign keys that the swap will make again.
+func (s *session) checkDependents(ctx context.Context, table uint32, beforeSwap bool) error {
+	dependents, err := s.Texts(ctx, withParts+`SELECT DISTINCT
+			coalesce(pg_describe_object('pg_class'::regclass, reader.oid, 0), pg_describe_object(classid, objid, 0))
+		FROM pg_depend d LEFT JOIN pg_rewrite r ON classid = 'pg_rewrite'::regclass AND r.oid = objid AND rulename = '_RETURN'
+			LEFT JOIN pg_class reader ON reader.oid = ev_class
 		WHERE deptype = 'n' AND (refclassid = 'pg_class'::regclass AND refobjid IN (SELECT oid FROM relations)
 				OR refclassid = 'pg_type'::regclass AND refobjid IN (
 					SELECT unnest(ARRAY[oid, typarray]) FROM pg_type WHERE typrelid IN (TABLE tables)))
 			AND NOT (classid = 'pg_class'::regclass AND objid IN (SELECT oid FROM relations))
 			AND NOT EXISTS (SELECT FROM pg_depend own WHERE (own.classid, own.objid) = (d.classid, d.objid) AND own.deptype IN ('a', 'i')
 				AND own.refclassid = 'pg_class'::regclass AND own.refobjid IN (TABLE tables))
-		ORDER BY 1`, table)
+			AND NOT ($2 AND (reader.relkind IS NOT DISTINCT FROM 'v'
+				OR classid = 'pg_constraint'::regclass AND objid IN (SELECT oid FROM pg_constraint WHERE contype = 'f')))
+		ORDER BY 1`, table, beforeSwap)
+	if err != nil || len(dependents) == 0 {
+		return err
+	}
+	return refuse("%s would go on using the replaced table, so nothing was changed. Drop that first, "+
+		"or restore the table beside the original", postgres.NameSome(dependents))
 }
 
 // relationGrant is one privilege on a table or sequence. Role is empty for PUBLIC.
