@@ -11117,6 +11117,15 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .spec.database
+      name: Database
+      type: string
+    - jsonPath: .spec.databaseRef.name
+      name: Tenant
+      type: string
+    - jsonPath: .spec.table
+      name: Table
+      type: string
     - jsonPath: .status.phase
       name: Phase
       type: string

@@ -28,7 +28,7 @@ func TestRecipeOneTenant(t *testing.T) {
 	// From here on the user is the team, with permissions in its own namespace alone.
 	u := newUser(t, c)
 	u.run(0, "kubectl config set-context --current --namespace "+tenant.Namespace+` &&
-		kubectl create role team --verb=get,create --resource=pgdatabases,pgrestores && kubectl create rolebinding team --role=team --user=team`)
+		kubectl create role team --verb=get,list,create --resource=pgdatabases,pgrestores && kubectl create rolebinding team --role=team --user=team`)
 	const asTeam = `howdah() { command howdah "$@" --as-user=team; }` + "\n"
 
 	uri := tenant.Credentials("uri")
@@ -42,8 +42,10 @@ func TestRecipeOneTenant(t *testing.T) {
 	before := c.SQL(c.Primary().Name, "SELECT clock_timestamp()")
 	wantAnswer(t, uri, "DELETE FROM carts", "")
 
-	u.run(0, fmt.Sprintf("%sTIME=%q\n%s", asTeam, before, steps[0]), `is kept as \S+_checkout_damaged`, "^To undo this")
+	u.run(0, fmt.Sprintf("%sTIME=%q\n%s", asTeam, before, steps[0]), `is kept as \S+_checkout_damaged`, "^To undo this.* --as-user team ")
 	awaitCarts("10")
+	u.run(1, fmt.Sprintf("%sTIME=%q\n%s", asTeam, before, steps[0]), "^To undo this", "nothing was changed now")
+	u.run(2, asTeam+"howdah restore checkout --database app", "is a tenant")
 	u.run(0, asTeam+steps[1], "is replaced")
 	awaitCarts("0")
 	tenant.AwaitReady()
@@ -98,6 +100,7 @@ func TestPartialRestoreThatIsDisturbed(t *testing.T) {
 
 	t.Log("a switchover while it loads")
 	start("undo")
+	u.run(0, fmt.Sprintf("howdah restore shop --database app --time %q --replace --as old --no-wait", before), "^PGRestore undo is doing this already")
 	c.Switchover()
 	c.AwaitHealthy()
 	sql("DROP ROLE gate")

@@ -24,7 +24,10 @@ func TestRecipeADroppedTable(t *testing.T) {
 	const drop = `(?m)^(\S+) .*DROP TABLE public.invoices`
 	out, err := u.try(0, steps[0], drop)
 	c.Must(err)
-	u.run(0, "ID="+regexp.MustCompile(drop).FindStringSubmatch(out)[1]+"\n"+steps[1], "Table public.invoices of database app is restored")
+	id := regexp.MustCompile(drop).FindStringSubmatch(out)[1]
+	u.run(1, "howdah restore shop --replace --before "+id, "all of its databases", "nothing was changed")
+	u.run(0, "howdah restore shop --replace --dry-run --before "+id, "^kind: PGCluster", "^Nothing was changed")
+	u.run(0, "ID="+id+"\n"+steps[1], "Table public.invoices of database app is restored")
 	wantAnswer(t, c.URI(), "INSERT INTO invoices DEFAULT VALUES; SELECT count(*) FROM invoices", "101")
 
 	c.Await("the scratch pod and volume to go", func() error {

@@ -21,16 +21,16 @@ import (
 
 type restoreOptions struct {
 	targetOptions
-	name, file, archive string
-	time, lsn, backup   string
-	before              beforeFlag
-	repository          repositoryFlag
-	sql                 sqlFlag
-	replace             bool
-	output              format
-	part                partOptions
-	asUser              string
-	flags               *pflag.FlagSet
+	name, file, archive  string
+	time, lsn, backup    string
+	before               beforeFlag
+	repository           repositoryFlag
+	sql                  sqlFlag
+	replace, dryRun, yes bool
+	output               format
+	part                 partOptions
+	asUser               string
+	flags                *pflag.FlagSet
 }
 
 func newRestoreCommand() *cobra.Command {
@@ -46,7 +46,7 @@ func newRestoreCommand() *cobra.Command {
   howdah restore shop --backup before-migration --replace`,
 		Args: cobra.ExactArgs(1),
 		RunE: o.withTimeout(func(ctx context.Context, command *cobra.Command, args []string) error {
-			return o.run(ctx, command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr(), args[0])
+			return o.run(ctx, command, args[0])
 		}),
 	}
 	flags := command.Flags()
@@ -62,6 +62,8 @@ func newRestoreCommand() *cobra.Command {
 	flags.StringVar(&o.name, "name", "", "name of the new cluster (default CLUSTER-restored), or of the PGRestore")
 	flags.StringVarP(&o.file, "filename", "f", "", "read the source's manifest from this file, or - for stdin, and ask no Kubernetes")
 	flags.BoolVar(&o.replace, "replace", false, "restore under the same name, and keep the original. A whole cluster is stopped, and its volumes set aside")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "print the manifest, and change nothing")
+	flags.BoolVarP(&o.yes, "yes", "y", false, "do not ask before replacing a whole cluster")
 	o.before.addTo(command)
 	command.MarkFlagsMutuallyExclusive("time", "lsn", "backup")
 	flags.StringVar(&o.asUser, "as-user", "", "user to impersonate, as with kubectl --as")
@@ -70,7 +72,8 @@ func newRestoreCommand() *cobra.Command {
 	return command
 }
 
-func (o *restoreOptions) run(ctx context.Context, in io.Reader, out, progress io.Writer, cluster string) error {
+func (o *restoreOptions) run(ctx context.Context, command *cobra.Command, cluster string) error {
+	in, out := command.InOrStdin(), command.OutOrStdout()
 	goal, err := o.goal()
 	if err != nil {
 		return err
@@ -163,22 +166,7 @@ func (o *restoreOptions) run(ctx context.Context, in io.Reader, out, progress io
 	if !o.replace {
 		return o.output.print(out, restored, nil)
 	}
-	if window := behindWindow(source, restore); wantsLatest(source, restore) && window != nil && !hasGoneBack(source) {
-		return fmt.Errorf("archiving is behind, so the latest commits would be left out: %s. Fix that, resuming the cluster if it is hibernated, or choose a --time", describeWindow(window))
-	}
-	if t, err = o.open(ctx, cluster); err != nil {
-		return err
-	}
-	r := &replacement{target: t, progress: progress}
-	archives, err := r.check(ctx, source, restored)
-	if err != nil {
-		return fmt.Errorf("nothing was changed, because %w", err)
-	}
-	ignoreArchives(restored, archives, backups.Items)
-	if err := o.output.print(out, restored, nil); err != nil {
-		return err
-	}
-	return r.run(ctx, source, restored)
+	return o.replaceCluster(ctx, command, source, restored, backups.Items)
 }
 
 func (o *restoreOptions) goal() (v1alpha1.RestoreTarget, error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"time"
 
@@ -27,20 +28,36 @@ import (
 // partOptions are the flags of restore that only a PGRestore has.
 type partOptions struct {
 	database, table, from, dump string
-	dryRun, noWait              bool
+	noWait                      bool
 }
+
+// onceFlag is a string flag that cannot be repeated. The flags of pg_restore that have the same names can.
+type onceFlag struct{ value *string }
+
+func (f onceFlag) Type() string   { return "string" }
+func (f onceFlag) String() string { return *f.value }
+
+func (f onceFlag) Set(value string) error {
+	if *f.value != "" {
+		return errors.New("a restore takes only one. Run the command for each, and for a table that others refer to first")
+	}
+	*f.value = value
+	return nil
+}
+
+// dumpIDPattern is that of the field in a PGRestore.
+var dumpIDPattern = regexp.MustCompile(`^((?i:latest)|[0-9]{8}-[0-9]{6}-[0-9a-f]{16})$`)
 
 func (p *partOptions) addTo(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar(&p.database, "database", "", "restore only this database, into the cluster as it runs")
-	flags.StringVar(&p.table, "table", "", "restore only this table, written as in SQL")
+	flags.Var(onceFlag{&p.database}, "database", "restore only this database, into the cluster as it runs")
+	flags.Var(onceFlag{&p.table}, "table", "restore only this table, written as in SQL")
 	// This is kubectl's flag for impersonation, and stays that for a whole cluster.
 	as := flags.Lookup("as")
 	as.Usage, as.Hidden = "name of the restored database or table, or with --replace of the replaced one (default made from the "+
 		"original's). For a whole cluster, the user to impersonate", false
 	flags.StringVar(&p.from, "from", "", "with --replace, swap in this copy that is there already, which undoes a replacement")
 	flags.StringVar(&p.dump, "dump", "", "restore from this logical dump: its ID, or latest")
-	flags.BoolVar(&p.dryRun, "dry-run", false, "print the PGRestore, and do not create it")
 	flags.BoolVar(&p.noWait, "no-wait", false, "return once the PGRestore has been created")
 	command.MarkFlagsMutuallyExclusive("time", "before", "lsn", "backup", "from", "dump")
 }
@@ -93,11 +110,17 @@ func (o *restoreOptions) partialRestore(name, as string, tenant bool, goal v1alp
 	case tenant && p.database != "":
 		return nil, usageErrorf("--database is for a cluster: a tenant has one database")
 	case !tenant && p.database == "":
-		return nil, usageErrorf("--database is needed to restore part of a cluster, and there is no PGDatabase %s", name)
+		return nil, usageErrorf("--database is needed with --table, --from, --dump and --no-wait, since there is no PGDatabase %s", name)
 	case o.file != "" || o.archive != "" || o.repository != "" || o.flags.Changed("sql"):
 		return nil, usageErrorf("--filename, --archive, --repository and --sql are for a whole cluster")
 	case p.from != "" && !o.replace:
 		return nil, usageErrorf("--from needs --replace")
+	case o.replace && goal == (v1alpha1.RestoreTarget{}) && p.from == "" && p.dump == "":
+		return nil, usageErrorf("--replace needs --time, --before, --lsn, --backup, --dump or --from. The latest state has the mistake too")
+	case p.dump != "" && !dumpIDPattern.MatchString(p.dump):
+		return nil, usageErrorf("--dump must be latest, or an ID from: howdah dumps %s", name)
+	case strings.HasPrefix(as, "system:"):
+		return nil, usageErrorf("here --as names the copy. To impersonate %s, use --as-user", as)
 	}
 	if p.table != "" {
 		if _, _, err := postgres.ParseTableName(p.table); err != nil {
@@ -133,23 +156,53 @@ func (o *restoreOptions) restorePart(ctx context.Context, out io.Writer, name, a
 		return err
 	}
 	restore.Namespace = t.namespace
-	if !o.part.dryRun || o.before != "" {
+	if !o.dryRun || o.before != "" {
 		if err := o.checkSubject(ctx, t, tenant); err != nil {
 			return err
 		}
 	}
-	if o.part.dryRun {
+	if o.dryRun {
 		return o.output.print(out, restore, nil)
 	}
 	restores := t.howdah.PGRestores(t.namespace)
-	if restore, err = restores.Create(ctx, restore, metav1.CreateOptions{}); err != nil {
+	if name, err = o.startRestore(ctx, out, restores, restore); err != nil || o.part.noWait {
 		return err
 	}
-	fmt.Fprintf(out, "Created PGRestore %s. It goes on without this command; delete it to cancel.\n", restore.Name)
-	if o.part.noWait {
-		return nil
+	return followRestore(ctx, out, restores, name, o.repeatedFlags(t.namespace))
+}
+
+// startRestore returns the name of the PGRestore to follow.
+func (o *restoreOptions) startRestore(ctx context.Context, out io.Writer, restores howdahclient.PGRestoreInterface, restore *v1alpha1.PGRestore,
+) (string, error) {
+	if o.name == "" {
+		earlier, err := findRepeated(ctx, restores, restore.Spec)
+		switch {
+		case err != nil:
+			return "", err
+		case earlier != nil && earlier.Status.Phase == v1alpha1.RestoreCompleted:
+			printRestored(out, earlier, o.repeatedFlags(restore.Namespace))
+			return "", fmt.Errorf("nothing was changed now, since PGRestore %s has done that. To replace once more, add a --name", earlier.Name)
+		case earlier != nil:
+			fmt.Fprintf(out, "PGRestore %s is doing this already. It goes on without this command; delete it to cancel.\n", earlier.Name)
+			return earlier.Name, nil
+		}
 	}
-	return followRestore(ctx, out, restores, restore.Name)
+	if _, err := restores.Create(ctx, restore, metav1.CreateOptions{}); err != nil {
+		return "", err
+	}
+	fmt.Fprintf(out, "Created PGRestore %s. It goes on without this command; delete it to cancel.\n", restore.Name)
+	return restore.Name, nil
+}
+
+// repeatedFlags are those that take a command that is printed to the same place, as the same user. None holds a secret.
+func (o *restoreOptions) repeatedFlags(namespace string) string {
+	words := []string{"-n", namespace}
+	for _, name := range []string{"kubeconfig", "context", "cluster", "server", "user", "as-user"} {
+		if flag := o.flags.Lookup(name); flag != nil && flag.Changed {
+			words = append(words, "--"+name, activity.ShellWord(flag.Value.String()))
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // checkSubject catches a mistyped name, for which a PGRestore would wait, and an event that is not in the cluster's present
@@ -164,6 +217,11 @@ func (o *restoreOptions) checkSubject(ctx context.Context, t *target, tenant boo
 		return (&tenantArchive{client: tenants, tenant: found}).checkEvent(ctx, o.before)
 	}
 	cluster, err := t.clusters.Get(ctx, t.cluster, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+		if _, err := t.howdah.PGDatabases(t.namespace).Get(ctx, t.cluster, metav1.GetOptions{}); err == nil {
+			return usageErrorf("%s is a tenant, which has one database and takes no --database", t.cluster)
+		}
+	}
 	if err == nil && o.before != "" {
 		_, _, err = o.before.target(archivesOf(cluster, nil)...)
 	}
@@ -171,7 +229,7 @@ func (o *restoreOptions) checkSubject(ctx context.Context, t *target, tenant boo
 }
 
 // followRestore prints each change of a restore's status until it has ended.
-func followRestore(ctx context.Context, out io.Writer, restores howdahclient.PGRestoreInterface, name string) error {
+func followRestore(ctx context.Context, out io.Writer, restores howdahclient.PGRestoreInterface, name, flags string) error {
 	var said string
 	var failure error
 	err := awaitStep(ctx, "the restore, which goes on", func(ctx context.Context) error {
@@ -189,7 +247,7 @@ func followRestore(ctx context.Context, out io.Writer, restores howdahclient.PGR
 		case status.Phase == "":
 			return errors.New("the operator has not answered")
 		case status.Phase == v1alpha1.RestoreCompleted:
-			printRestored(out, restore, message)
+			printRestored(out, restore, flags)
 			return nil
 		case status.Phase == v1alpha1.RestoreFailed:
 			failure = errors.New(message)
@@ -206,9 +264,9 @@ func followRestore(ctx context.Context, out io.Writer, restores howdahclient.PGR
 	return cmp.Or(err, failure)
 }
 
-func printRestored(out io.Writer, restore *v1alpha1.PGRestore, message string) {
+func printRestored(out io.Writer, restore *v1alpha1.PGRestore, flags string) {
 	spec, status := &restore.Spec, &restore.Status
-	fmt.Fprintln(out, message+".")
+	fmt.Fprintln(out, ptr.Deref(meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionAvailable), metav1.Condition{}).Message+".")
 	if status.LastCommitTime != nil {
 		fmt.Fprintf(out, "It has the commits up to %s, from %s.\n", status.LastCommitTime.UTC().Format(time.RFC3339), status.SourceID)
 	}
@@ -227,5 +285,5 @@ func printRestored(out io.Writer, restore *v1alpha1.PGRestore, message string) {
 	if spec.Table != "" {
 		undo = append(undo, "--table", activity.ShellWord(spec.Table))
 	}
-	fmt.Fprintf(out, "To undo this: howdah restore %s -n %s --from %s --replace\n", strings.Join(undo, " "), restore.Namespace, activity.ShellWord(status.CopyName))
+	fmt.Fprintf(out, "To undo this: howdah restore %s %s --from %s --replace\n", strings.Join(undo, " "), flags, activity.ShellWord(status.CopyName))
 }

@@ -45,18 +45,22 @@ clusters: [{name: c, cluster: {server: "https://kubernetes.invalid"}}], contexts
 		}
 	}
 	for line, want := range map[string]string{
-		"pgcluster/shop --table invoices":           "--database is needed",
-		"pgdatabase/checkout --database other":      "a tenant has one database",
-		"shop --database orders --from old":         "--from needs --replace",
-		"shop --database orders --table a.b.c":      "--table must be one table",
-		"shop --database orders --archive 7-a":      "for a whole cluster",
-		"shop --database orders --dump x --lsn 0/1": "none of the others can",
-		"shop --database= --replace":                "--database is empty",
-		"shop --database orders --table= --replace": "--table is empty",
-		"shop --database orders --time= --replace":  "--time is empty",
-		"pgcluster/shop --time= --replace":          "--time is empty",
-		"shop --database orders --sql mask.sql":     "for a whole cluster",
-		"pod/shop":                                  "pgcluster/NAME or pgdatabase/NAME",
+		"pgcluster/shop --table invoices":            "--database is needed",
+		"pgdatabase/checkout --database other":       "a tenant has one database",
+		"shop --database orders --from old":          "--from needs --replace",
+		"shop --database orders --table a.b.c":       "--table must be one table",
+		"shop --database orders --archive 7-a":       "for a whole cluster",
+		"shop --database orders --dump x --lsn 0/1":  "none of the others can",
+		"shop --database= --replace":                 "--database is empty",
+		"shop --database orders --table= --replace":  "--table is empty",
+		"shop --database orders --time= --replace":   "--time is empty",
+		"pgcluster/shop --time= --replace":           "--time is empty",
+		"shop --database orders --sql mask.sql":      "for a whole cluster",
+		"shop --database orders --replace":           "--replace needs --time",
+		"shop --database orders --dump 2027":         "howdah dumps shop",
+		"shop --database orders --table a --table b": "takes only one",
+		"pgdatabase/checkout --as system:anonymous":  "use --as-user",
+		"pod/shop": "pgcluster/NAME or pgdatabase/NAME",
 	} {
 		if o := run(line); !strings.Contains(o.stderr, want) || o.stdout != "" {
 			t.Errorf("%s: got %q, want %q", line, o.stderr, want)
@@ -87,12 +91,12 @@ clusters: [{name: c, cluster: {server: "`+server.URL+`"}}], contexts: [{name: c,
 		last, complaint string
 		namesCopy       bool
 	}{
-		"pgcluster --as bob":                                      {"pgclusters as bob", "has no spec.backup", false},
-		"both --as bob":                                           {"pgclusters as bob", "has no spec.backup", false},
-		"both --replace":                                          {"pgclusters as ", "is both a cluster and a tenant", false},
-		"pgcluster/both --replace --as bob":                       {"pgclusters as bob", "has no spec.backup", false},
-		"pgcluster --database d --as bob --no-wait":               {"pgrestores as ", "", true},
-		"pgdatabase --as bob --as-user alice --no-wait --replace": {"pgrestores as alice", "", true},
+		"pgcluster --as bob":                        {"pgclusters as bob", "has no spec.backup", false},
+		"both --as bob":                             {"pgclusters as bob", "has no spec.backup", false},
+		"both --replace":                            {"pgclusters as ", "is both a cluster and a tenant", false},
+		"pgcluster/both --replace --as bob":         {"pgclusters as bob", "has no spec.backup", false},
+		"pgcluster --database d --as bob --no-wait": {"pgrestores as ", "", true},
+		"pgdatabase --as bob --as-user alice --no-wait --replace --lsn 0/1": {"pgrestores as alice", "", true},
 	} {
 		o := offline("", append(strings.Fields("restore "+line), "--kubeconfig", kubeconfig)...)
 		mutex.Lock()
@@ -100,6 +104,32 @@ clusters: [{name: c, cluster: {server: "`+server.URL+`"}}], contexts: [{name: c,
 			t.Errorf("%s: the last request was for %q, with %q, and it said %q", line, last, sent, o.stderr)
 		}
 		mutex.Unlock()
+	}
+}
+
+func TestARepeatedCommandDoesNotReplaceTwice(t *testing.T) {
+	spec := v1alpha1.PGRestoreSpec{ClusterRef: &v1alpha1.LocalReference{Name: "shop"}, Database: "orders", Replace: true}
+	spec.Target.LSN = "0/1"
+	undo, elsewhere := spec, spec
+	undo.Target, undo.FromCopy, elsewhere.Database = v1alpha1.RestoreTarget{}, "old", "billing"
+	at := func(second int64, spec v1alpha1.PGRestoreSpec, phase v1alpha1.RestorePhase) v1alpha1.PGRestore {
+		return v1alpha1.PGRestore{
+			ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.Unix(second, 0)}, Spec: spec, Status: v1alpha1.PGRestoreStatus{Phase: phase},
+		}
+	}
+	done := at(1, spec, v1alpha1.RestoreCompleted)
+	for name, tc := range map[string]struct {
+		earlier  []v1alpha1.PGRestore
+		repeated bool
+	}{
+		"it runs":       {[]v1alpha1.PGRestore{at(1, spec, v1alpha1.RestoreRunning)}, true},
+		"it is done":    {[]v1alpha1.PGRestore{done, at(2, elsewhere, v1alpha1.RestoreCompleted)}, true},
+		"it failed":     {[]v1alpha1.PGRestore{at(1, spec, v1alpha1.RestoreFailed)}, false},
+		"it was undone": {[]v1alpha1.PGRestore{done, at(2, undo, v1alpha1.RestoreCompleted)}, false},
+	} {
+		if got := repeatedAmong(tc.earlier, spec) != nil; got != tc.repeated {
+			t.Errorf("%s: got %t", name, got)
+		}
 	}
 }
 
@@ -113,7 +143,7 @@ func TestRestoreSaysHowToUndoAReplacement(t *testing.T) {
 		},
 	}).HowdahV1alpha1().PGRestores("ns")
 	var out bytes.Buffer
-	must(0, followRestore(t.Context(), &out, restores, "r"))
+	must(0, followRestore(t.Context(), &out, restores, "r", "-n ns"))
 	const want = `It is replaced.
 Warning: Views are gone.
 To undo this: howdah restore pgdatabase/checkout --table '"Carts"' -n ns --from Carts_old --replace

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -20,11 +21,63 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
 )
 
+// replaceCluster checks the replacement of source, and carries it out.
+func (o *restoreOptions) replaceCluster(ctx context.Context, command *cobra.Command, source, restored *v1alpha1.PGCluster,
+	backups []v1alpha1.PGBackup,
+) error {
+	cluster, restore, progress := source.Name, restored.Spec.Bootstrap.Restore, command.ErrOrStderr()
+	if window := behindWindow(source, restore); wantsLatest(source, restore) && window != nil && !hasGoneBack(source) {
+		return fmt.Errorf("archiving is behind, so the latest commits would be left out: %s. Fix that, resuming the cluster if it is hibernated, or choose a --time", describeWindow(window))
+	}
+	t, err := o.open(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	if !o.dryRun {
+		if err := o.agreeToReplace(command, cluster); err != nil {
+			return err
+		}
+	}
+	r := &replacement{target: t, progress: progress, flags: o.repeatedFlags(t.namespace)}
+	archives, err := r.check(ctx, source, restored)
+	if err != nil {
+		return fmt.Errorf("nothing was changed, because %w", err)
+	}
+	ignoreArchives(restored, archives, backups)
+	if err := o.output.print(command.OutOrStdout(), restored, nil); err != nil {
+		return err
+	}
+	if o.dryRun {
+		fmt.Fprintln(progress, "Nothing was changed. "+wholeReplacement(cluster))
+		return nil
+	}
+	return r.run(ctx, source, restored)
+}
+
+func wholeReplacement(cluster string) string {
+	return "--replace without --database stops cluster " + cluster + ", and restores all of its databases and tenants."
+}
+
+// agreeToReplace asks at a terminal. A script is not asked, but with --before it must say --yes: an event is about one
+// database, so --database has more likely been forgotten.
+func (o *restoreOptions) agreeToReplace(command *cobra.Command, cluster string) error {
+	if _, typed := terminal(command.InOrStdin()); o.yes || !typed && o.before == "" {
+		return nil
+	}
+	fmt.Fprintln(command.ErrOrStderr(), wholeReplacement(cluster))
+	if !confirm(command) {
+		return errors.New("nothing was changed. Add --database to restore only that, or --yes to replace the whole cluster")
+	}
+	return nil
+}
+
 // replacement restores a cluster under its own name. No step destroys data, and until the old resource is deleted the
 // command can simply be run again.
 type replacement struct {
 	*target
 	progress io.Writer
+	// flags are for the command that undoes it.
+	flags string
 }
 
 // run carries out the replacement. check must have passed.
@@ -45,6 +98,9 @@ func (r *replacement) run(ctx context.Context, old, restored *v1alpha1.PGCluster
 		return fmt.Errorf("%w. Once PGCluster %s is gone, apply the manifest that was printed", err, old.Name)
 	}
 	fmt.Fprintf(r.progress, "Restoring %s. Its subscriptions and pg_cron jobs start disabled: howdah status lists any, with the SQL to enable them.\n", old.Name)
+	if backup := old.Status.Backup; backup != nil && backup.Archive != "" {
+		fmt.Fprintf(r.progress, "To undo this afterwards: howdah restore pgcluster/%s %s --archive %s --replace\n", old.Name, r.flags, backup.Archive)
+	}
 	return r.awaitRestored(ctx)
 }
 

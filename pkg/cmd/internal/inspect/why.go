@@ -337,6 +337,9 @@ func (c *Cause) advise(e *Explanation, above []Cause, operator OperatorState) {
 		string(consensus.ReasonDiskFull):   "Raise spec.storage.size",
 		string(agentapi.ReasonDumpFailing): "Correct dumps.databases for a missing database, dumps.schedule for a lock, and otherwise the repository or its credentials",
 	}[c.Reason]
+	if e.Kind == "PGRestore" && c.Reason == v1alpha1.ReasonClusterNotFound {
+		usual = "Create the PGRestore again, in the namespace of its cluster or tenant"
+	}
 	otherwise := fmt.Sprintf("Correct what the message names. If that is unclear, howdah report -n %s gathers the logs", cmp.Or(e.Namespace, "NAMESPACE"))
 	switch {
 	case slices.ContainsFunc(above, c.endsWith):
