@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/remotecommand"
 	"k8s.io/client-go/util/exec"
@@ -37,7 +38,9 @@ func (o *targetOptions) findSubject(ctx context.Context, name string) (*v1alpha1
 		return nil, nil, err
 	}
 	found, err := findResource(ctx, source, name)
-	if err != nil {
+	if apierrors.IsForbidden(err) {
+		return nil, nil, fmt.Errorf("%w. If %s is a tenant, give its namespace with -n", err, name)
+	} else if err != nil {
 		return nil, nil, err
 	}
 	switch found := found.(type) {

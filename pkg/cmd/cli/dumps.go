@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -53,7 +55,7 @@ func newDumpsCommand() *cobra.Command {
 	o.addFlags(flags)
 	o.output.addFlag(command)
 	flags.StringVar(&o.database, "database", "", "show only this database")
-	flags.StringVar(&o.download, "download", "", "print the dump with this ID, in pg_dump's custom format")
+	flags.StringVar(&o.download, "download", "", "print the dump with this ID, or the latest, in pg_dump's custom format")
 	o.repository.addTo(command, "read this repository, First or Second (default the first that gets dumps)")
 	command.MarkFlagsMutuallyExclusive("download", "output")
 	return command
@@ -82,19 +84,34 @@ func (o *dumpsOptions) run(ctx context.Context, source *archiveSource, out io.Wr
 		}
 		return o.print(out, dumpList{Dumps: dumps}, none)
 	}
-	i := slices.IndexFunc(dumps, func(dump agentapi.Dump) bool { return dump.ID == o.download })
-	if i < 0 {
-		return fmt.Errorf("%s has no dump %q. Leave out --download to list them", source.repository.Name.Field(), o.download)
+	dump, err := chooseDump(dumps, o.download)
+	if err != nil {
+		return fmt.Errorf("%s %w", source.repository.Name.Field(), err)
 	}
 	// The checksum is verified here too, because an exec that is cut off can end as if it had succeeded.
 	sum := sha256.New()
-	if err := source.run(ctx, agentapi.ArchiveQuery{Download: o.download}, io.MultiWriter(out, sum)); err != nil {
+	if err := source.run(ctx, agentapi.ArchiveQuery{Download: dump.ID}, io.MultiWriter(out, sum)); err != nil {
 		return err
 	}
-	if hex.EncodeToString(sum.Sum(nil)) != dumps[i].SHA256 {
-		return fmt.Errorf("the download of dump %s is incomplete, so discard it and try again", o.download)
+	if hex.EncodeToString(sum.Sum(nil)) != dump.SHA256 {
+		return fmt.Errorf("the download of dump %s is incomplete, so discard it and try again", dump.ID)
 	}
 	return nil
+}
+
+// chooseDump finds a dump by its ID, or the latest if all are of one database. They are oldest first.
+func chooseDump(dumps []agentapi.Dump, id string) (agentapi.Dump, error) {
+	if strings.EqualFold(id, agentapi.LatestDump) && len(dumps) > 0 {
+		last := dumps[len(dumps)-1]
+		if slices.ContainsFunc(dumps, func(dump agentapi.Dump) bool { return dump.Database != last.Database }) {
+			return last, errors.New("has dumps of several databases. Choose one with --database")
+		}
+		return last, nil
+	}
+	if i := slices.IndexFunc(dumps, func(dump agentapi.Dump) bool { return dump.ID == id }); i >= 0 {
+		return dumps[i], nil
+	}
+	return agentapi.Dump{}, fmt.Errorf("has no dump %q. Leave out --download to list them", id)
 }
 
 func (o *dumpsOptions) runForTenant(ctx context.Context, archive *tenantArchive, out io.Writer) error {

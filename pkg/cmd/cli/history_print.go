@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/activity"
 	"github.com/howdah-operator/howdah/pkg/cmd/internal/screen"
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
@@ -72,11 +73,26 @@ func printHistory(s screen.Screen, history agentapi.History, query agentapi.Hist
 	if query.Current && (!query.Until.IsZero() || len(periods) > 1) {
 		note(screen.Wary, "What was renamed in WAL that was not read may have its later name here.")
 	}
-	flags := "--before ID"
-	if !query.Current {
-		flags = "--archive " + history.Archive + " " + flags
+	printRestoreCommands(s, history.Archive, query.Current, subject)
+}
+
+// printRestoreCommands puts the smallest restore first. Only a whole cluster can be restored from an earlier archive.
+func printRestoreCommands(s screen.Screen, archive string, current bool, subject metav1.Object) {
+	s.Line(screen.Faint.Of("To restore to just before one:"))
+	offer := func(what, flags string) {
+		s.Line(screen.Faint.Of(fmt.Sprintf("  %-15s howdah restore %s -n %s %s", what, subject.GetName(), subject.GetNamespace(), flags)))
 	}
-	note(screen.Faint, "To restore to just before one: howdah restore %s -n %s %s", subject.GetName(), subject.GetNamespace(), flags)
+	switch _, tenant := subject.(*v1alpha1.PGDatabase); {
+	case tenant:
+		offer("A table", "--table TABLE --before ID")
+		offer("The database", "--before ID")
+	case current:
+		offer("A table", "--database NAME --table TABLE --before ID")
+		offer("A database", "--database NAME --before ID")
+		offer("All databases", "--before ID")
+	default:
+		offer("All databases", "--archive "+archive+" --before ID")
+	}
 }
 
 func describeEvent(event agentapi.Event) (lines []screen.Text) {

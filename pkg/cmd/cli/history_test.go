@@ -185,6 +185,12 @@ func TestDumpsAreListedAndDownloaded(t *testing.T) {
 	if out, err := run("id", content); err != nil || out != content {
 		t.Errorf("got %q and %v", out, err)
 	}
+	if out, err := run("latest", content); err != nil || out != content {
+		t.Errorf("the latest is %q: %v", out, err)
+	}
+	if _, err := chooseDump([]agentapi.Dump{dump, {Database: "billing"}}, "latest"); err == nil || !strings.Contains(err.Error(), "--database") {
+		t.Errorf("among two databases it says %v", err)
+	}
 	for id, want := range map[string]string{"id": "is incomplete", "other": `has no dump "other"`} {
 		if _, err := run(id, content[:5]); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
