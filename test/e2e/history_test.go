@@ -31,7 +31,7 @@ func TestATeamReadsItsHistoryAndItsDumps(t *testing.T) {
 		kubectl create role team --verb=get,patch --resource=pgdatabases && kubectl create rolebinding team --role=team --user=team`)
 	u.run(0, `howdah history checkout --as=team | tee history.txt && ! grep of_another history.txt`, `DROP TABLE public.carts$`)
 	u.run(0, `howdah dumps checkout --as=team | tee dumps.txt && ! grep ' app ' dumps.txt`, `_checkout"? `)
-	u.run(1, `howdah history checkout --as=team -n default`, `give its namespace with -n`)
+	u.run(3, `howdah history checkout --as=team -n default`, `give its namespace with -n`)
 	const id = `"$(awk '/DROP TABLE/ {print $1}' history.txt)"`
 	u.run(1, `howdah restore checkout --table carts --replace --as-user=team --before 1`+id, `^Error: --before \S+ The ID is no event of PGCluster`)
 	u.run(0, `kubectl create role restores --verb=create,get --resource=pgrestores && kubectl create rolebinding restores --role=restores --user=team`)
