@@ -131,7 +131,7 @@ func (o *branchOptions) explain(err error, branch *v1alpha1.PGCluster) error {
 	failure, inScript := errors.AsType[scriptFailure](err)
 	logs := fmt.Sprintf("For PostgreSQL's message, run: howdah logs %s -n %s --level error", branch.Name, branch.Namespace)
 	switch {
-	case inScript && strings.Contains(failure.cause(), "spec.branch:"):
+	case inScript && strings.Contains(failure.cause(), "because of spec.branch:"):
 		return fmt.Errorf("%s.\n%s%s\nThe branch stays, and admits nobody. To give it corrected files, repeat this command with --refresh",
 			failure.cause(), o.sql.legend(), logs)
 	case inScript:

@@ -20,7 +20,6 @@ import (
 
 	"github.com/howdah-operator/howdah/pkg/internal/agentapi"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
-	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 const (
@@ -189,7 +188,7 @@ func TestBranchFromACloneOfAStandby(t *testing.T) {
 	source.sql(writer, "BEGIN; UPDATE people SET email = 'late@example.org'; PREPARE TRANSACTION 'late'")
 	source.write(writer)
 
-	c := newBranch(standby, maskPeople, agentapi.Script{Database: "app", SQL: []string{postgres.RefreshViews}})
+	c := newBranch(standby, maskPeople)
 	c.hold(primary, standby)
 	c.members[0].copyVolume(standby, func() {
 		// The copy gets a control file from after a restartpoint, and tables from before it.

@@ -232,8 +232,11 @@ func (a attempt) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := a.DB.RunScripts(ctx, a.in.Config.Scripts); err != nil || len(a.order.Rebuild) == 0 {
+	if err := a.DB.RunScripts(ctx, a.in.Config.Scripts); err != nil {
 		return err
 	}
-	return a.rebuild(ctx)
+	if len(a.order.Rebuild) > 0 {
+		return a.rebuild(ctx)
+	}
+	return a.DB.RefreshViews(ctx, a.in.Config.Scripts)
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/consensus"
 	"github.com/howdah-operator/howdah/pkg/internal/health"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
-	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 // BranchSource is a source that a branch may copy.
@@ -77,8 +76,6 @@ func AdmitBranch(branch, source *v1alpha1.PGCluster, namespace labels.Labels) (B
 		return refuse(v1alpha1.ReasonBranchRefused, "PGCluster %s no longer has masking", name)
 	case resources.IsMaskedCopy(branch):
 		admitted.Rebuild = maskedDatabases(source)
-	default:
-		admitted.Scripts = slices.Concat(masking, viewRefreshes(source), own)
 	}
 	return admitted, health.Problem{}
 }
@@ -90,16 +87,6 @@ func maskedDatabases(source *v1alpha1.PGCluster) (names []string) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-// viewRefreshes take the unmasked rows out of materialized views, where no logical copy does.
-func viewRefreshes(source *v1alpha1.PGCluster) (scripts []agentapi.Script) {
-	for _, database := range maskedDatabases(source) {
-		scripts = append(scripts, agentapi.Script{
-			Database: database, SQL: []string{postgres.RefreshViews}, Field: "the refresh of materialized views after the masking",
-		})
-	}
-	return scripts
 }
 
 // AdmitsBranches reports whether another namespace, whose labels may be nil, may branch a cluster.

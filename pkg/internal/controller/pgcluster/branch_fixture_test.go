@@ -162,8 +162,8 @@ func (f *branchFixture) untilMethod(method v1alpha1.BranchMethod) {
 }
 
 // claimWith finds a claim that is being copied into, or else returns nil.
-func (f *branchFixture) claimWith(namespace, kind string) *corev1.PersistentVolumeClaim {
-	claims, err := f.clients.Core.PersistentVolumeClaims(namespace).List(f.Context(), metav1.ListOptions{})
+func (f *branchFixture) claimWith(kind string) *corev1.PersistentVolumeClaim {
+	claims, err := f.clients.Core.PersistentVolumeClaims("ns").List(f.Context(), metav1.ListOptions{})
 	f.check(err)
 	for _, claim := range claims.Items {
 		if source := claim.Spec.DataSource; source != nil && source.Kind == kind {
@@ -174,10 +174,10 @@ func (f *branchFixture) claimWith(namespace, kind string) *corev1.PersistentVolu
 }
 
 // awaitClaim also gives the claim the phase that the API server would.
-func (f *branchFixture) awaitClaim(namespace, kind string) *corev1.PersistentVolumeClaim {
+func (f *branchFixture) awaitClaim(kind string) *corev1.PersistentVolumeClaim {
 	f.Helper()
-	f.until("a claim from a "+kind, func() bool { return f.claimWith(namespace, kind) != nil })
-	claim := f.claimWith(namespace, kind)
+	f.until("a claim from a "+kind, func() bool { return f.claimWith(kind) != nil })
+	claim := f.claimWith(kind)
 	f.setPhase(claim, corev1.ClaimPending, "")
 	return claim
 }
@@ -238,7 +238,7 @@ func (f *branchFixture) serve(systemID string, made agentapi.Branched) {
 // cloned returns a branch in the source's namespace that is Ready.
 func cloned(t *testing.T, change func(*v1alpha1.PGCluster)) *branchFixture {
 	f := newBranch(t, "ns", change)
-	f.setPhase(f.awaitClaim("ns", "PersistentVolumeClaim"), corev1.ClaimBound, "clone")
+	f.setPhase(f.awaitClaim("PersistentVolumeClaim"), corev1.ClaimBound, "clone")
 	f.serve("8", agentapi.Branched{Method: agentapi.BranchFromVolume, Member: m1})
 	return f
 }

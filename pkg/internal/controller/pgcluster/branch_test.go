@@ -22,7 +22,6 @@ import (
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/resources"
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/state"
 	"github.com/howdah-operator/howdah/pkg/internal/naming"
-	"github.com/howdah-operator/howdah/pkg/internal/postgres"
 )
 
 func (f *branchFixture) admitStaging(masking ...v1alpha1.Script) {
@@ -36,7 +35,7 @@ func (f *branchFixture) admitStaging(masking ...v1alpha1.Script) {
 func TestBranchIsACloneOfAStandby(t *testing.T) {
 	f := newBranch(t, "ns", func(c *v1alpha1.PGCluster) { c.Spec.Branch.SQL = []string{"own"} })
 	f.admitStaging(v1alpha1.Script{Database: "app", SQL: []string{"masking"}})
-	claim := f.awaitClaim("ns", "PersistentVolumeClaim")
+	claim := f.awaitClaim("PersistentVolumeClaim")
 	if hold := f.holds.last(); claim.Name != "data-pr-main-0" || claim.Spec.DataSource.Name != naming.Claim(m1) ||
 		claim.Annotations[resources.AnnotationSelectedNode] != "node1" || *claim.Spec.StorageClassName != "fast" || hold.After != 42 || hold.Branch != "ns/pr" {
 		t.Fatalf("after %+v, the claim is %+v", hold, claim)
@@ -50,8 +49,7 @@ func TestBranchIsACloneOfAStandby(t *testing.T) {
 	f.until("the StatefulSet", f.hasStatefulSet)
 	config, credentials := f.told()
 	if b, scripts := config.Branch, config.Scripts; b.Backup != "backup1" || b.Source.Member != m1 || len(b.Rebuild) > 0 ||
-		len(scripts) != 3 || scripts[0].SQL[0] != "masking" || scripts[1].SQL[0] != postgres.RefreshViews ||
-		scripts[2].SQL[0] != "own" || scripts[2].Database != "app" {
+		len(scripts) != 2 || scripts[0].SQL[0] != "masking" || scripts[1].SQL[0] != "own" || scripts[1].Database != "app" {
 		t.Errorf("the agent is told %+v, and %+v", b, scripts)
 	}
 	if !strings.HasPrefix(credentials.Branch.Name, config.Branch.Request+".") {
@@ -71,14 +69,14 @@ func TestBranchIsACloneOfAStandby(t *testing.T) {
 
 func TestBranchFallsBackAndSaysWhy(t *testing.T) {
 	f := newBranch(t, "ns", asItIs)
-	claim := f.awaitClaim("ns", "PersistentVolumeClaim")
+	claim := f.awaitClaim("PersistentVolumeClaim")
 	_, err := f.clients.Core.Events("ns").Create(t.Context(), &corev1.Event{
 		ObjectMeta: named("refusal"), InvolvedObject: corev1.ObjectReference{UID: claim.UID}, Type: corev1.EventTypeWarning,
 		Message: "CSI driver does not support clone operations",
 	}, metav1.CreateOptions{})
 	f.check(err)
 
-	claim = f.awaitClaim("ns", "VolumeSnapshot")
+	claim = f.awaitClaim("VolumeSnapshot")
 	f.syncBranch()
 	snapshots := f.snapshots.Resource(resources.VolumeSnapshots).Namespace("ns")
 	snapshot, err := snapshots.Get(t.Context(), claim.Spec.DataSource.Name, metav1.GetOptions{})
@@ -92,7 +90,7 @@ func TestBranchFallsBackAndSaysWhy(t *testing.T) {
 	f.check(err)
 
 	f.until("the StatefulSet", f.hasStatefulSet)
-	if claim := f.claimWith("ns", "VolumeSnapshot"); claim != nil {
+	if claim := f.claimWith("VolumeSnapshot"); claim != nil {
 		t.Fatalf("the pod would wait for %+v", claim)
 	}
 	f.serve("8", agentapi.Branched{Method: agentapi.BranchFromBaseBackup, Member: m1})
@@ -104,7 +102,7 @@ func TestBranchFallsBackAndSaysWhy(t *testing.T) {
 
 func TestBranchSaysWhenTheStorageIgnoredTheClone(t *testing.T) {
 	f := newBranch(t, "ns", asItIs)
-	f.setPhase(f.awaitClaim("ns", "PersistentVolumeClaim"), corev1.ClaimBound, "empty")
+	f.setPhase(f.awaitClaim("PersistentVolumeClaim"), corev1.ClaimBound, "empty")
 	f.serve("8", agentapi.Branched{Method: agentapi.BranchFromBaseBackup, Member: m1, Fallback: "The volume held no clone"})
 	if got := f.branch().Status.Branch; got.Method != v1alpha1.BranchBaseBackup || got.Message != "The volume held no clone" {
 		t.Errorf("status has %+v", got)
@@ -148,7 +146,7 @@ func TestBranchIsRefused(t *testing.T) {
 		f.until(words, func() bool {
 			return slices.ContainsFunc(f.branch().Status.Conditions, func(c metav1.Condition) bool { return strings.Contains(c.Message, words) })
 		})
-		if f.hasStatefulSet() || f.claimWith("ns", "PersistentVolumeClaim") != nil {
+		if f.hasStatefulSet() || f.claimWith("PersistentVolumeClaim") != nil {
 			t.Errorf("%s: the copy has begun", words)
 		}
 	}
@@ -157,13 +155,13 @@ func TestBranchIsRefused(t *testing.T) {
 func TestBranchInAnotherNamespaceGetsTheCloneOnceAdmitted(t *testing.T) {
 	f := newBranch(t, "staging", func(c *v1alpha1.PGCluster) { c.Spec.Storage.Size = resource.MustParse("100Ti") })
 	f.untilSaid(v1alpha1.ReasonClusterNotFound, "does not exist, or does not admit namespace staging")
-	if _, credentials := f.told(); credentials.Branch.Secret != "" || f.claimWith("ns", "PersistentVolumeClaim") != nil || f.hasStatefulSet() {
+	if _, credentials := f.told(); credentials.Branch.Secret != "" || f.claimWith("PersistentVolumeClaim") != nil || f.hasStatefulSet() {
 		t.Fatal("the branch got something of a source that does not admit it")
 	}
 
 	f.admitStaging()
-	transfer := f.awaitClaim("ns", "PersistentVolumeClaim")
-	if status := f.settle(); f.claimWith("ns", "PersistentVolumeClaim") == nil || status.Phase != v1alpha1.PhaseRunning {
+	transfer := f.awaitClaim("PersistentVolumeClaim")
+	if status := f.settle(); f.claimWith("PersistentVolumeClaim") == nil || status.Phase != v1alpha1.PhaseRunning {
 		t.Fatalf("the source did not leave the claim alone: %+v", status)
 	}
 	volumes := f.clients.Core.PersistentVolumes()
@@ -194,7 +192,7 @@ func TestBranchInAnotherNamespaceGetsTheCloneOnceAdmitted(t *testing.T) {
 	if config, credentials := f.told(); config.Branch.Source != nil || credentials.Branch.Secret != "" {
 		t.Errorf("after the source has withdrawn, the agent is told %+v", config.Branch.Source)
 	}
-	if f.settle(); f.claimWith("ns", "PersistentVolumeClaim") != nil {
+	if f.settle(); f.claimWith("PersistentVolumeClaim") != nil {
 		t.Error("the source's namespace still has the claim")
 	}
 }
@@ -233,7 +231,7 @@ func TestMaskingRunsInTheSourcesNamespace(t *testing.T) {
 		t.Fatalf("the branch has begun before %+v", masked.branch())
 	}
 
-	masked.setPhase(masked.awaitClaim("ns", "PersistentVolumeClaim"), corev1.ClaimBound, "clone")
+	masked.setPhase(masked.awaitClaim("PersistentVolumeClaim"), corev1.ClaimBound, "clone")
 	masked.until("the StatefulSet", masked.hasStatefulSet)
 	if config, _ := masked.told(); !slices.Equal(config.Branch.Rebuild, []string{"app"}) || len(config.Scripts) != 1 || len(config.Databases) > 0 {
 		t.Fatalf("the masked copy is told %+v", config)
@@ -291,7 +289,7 @@ func TestBranchIsNotDeletedForItsLabels(t *testing.T) {
 func TestRefreshKeepsServicesAndSecrets(t *testing.T) {
 	f := cloned(t, asItIs)
 	service, secret := read(f.fixture, f.clients.Core.Services("ns"), "pr"), read(f.fixture, f.secrets(), "pr-app")
-	old, request := f.claimWith("ns", "PersistentVolumeClaim"), state.BranchRequest(f.branch())
+	old, request := f.claimWith("PersistentVolumeClaim"), state.BranchRequest(f.branch())
 
 	members := f.cluster().Status.Members
 	f.editCluster(func(c *v1alpha1.PGCluster) { c.Status.Members = nil })
@@ -307,7 +305,7 @@ func TestRefreshKeepsServicesAndSecrets(t *testing.T) {
 	if status := f.branch().Status; status.SystemID != "" || state.BranchRequest(f.branch()) == request {
 		t.Fatalf("status still describes the old copy: %+v", status)
 	}
-	claim := f.awaitClaim("ns", "PersistentVolumeClaim")
+	claim := f.awaitClaim("PersistentVolumeClaim")
 	f.setPhase(claim, corev1.ClaimBound, "second-clone")
 	f.until("the StatefulSet", f.hasStatefulSet)
 	if config, _ := f.told(); claim.UID == old.UID || !config.MayInitialize || config.Branch.Backup != "backup2" {
@@ -335,7 +333,7 @@ func TestOnlyABranchExpires(t *testing.T) {
 		t.Fatalf("a second before its end, it is %+v", f.branch())
 	}
 	f.advance(time.Second)
-	if f.syncBranch(); f.branch() != nil || f.claimWith("ns", "PersistentVolumeClaim").OwnerReferences[0].UID != uid {
+	if f.syncBranch(); f.branch() != nil || f.claimWith("PersistentVolumeClaim").OwnerReferences[0].UID != uid {
 		t.Fatal("the branch or its volume stays")
 	}
 

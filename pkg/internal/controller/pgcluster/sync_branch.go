@@ -79,16 +79,11 @@ func (c *Controller) prepareCopy(ctx context.Context, s *state.State, claims cla
 	if err != nil || problem.Exists() {
 		return result, problem, err
 	}
-	change := func(choice state.MethodChoice) (branchCopy, health.Problem, error) {
-		result.status = branch.Status.Branch.DeepCopy()
-		result.status.Method, result.status.Message = choice.Method, choice.Message
-		return result, health.Waiting(v1alpha1.ReasonBranching, "The source is copied by the method %s", choice.Method), nil
-	}
 	switch choice := source.ChooseMethod(branch, c.claimToCopy(source.PGCluster)); {
 	case choice.Method == "":
 		return result, sourceNotServing(source.PGCluster), nil
 	case choice != state.ChoiceOf(branch):
-		return change(choice)
+		return changeMethod(branch, choice), copiedBy(choice), nil
 	}
 
 	copied := source.PGCluster
@@ -99,7 +94,7 @@ func (c *Controller) prepareCopy(ctx context.Context, s *state.State, claims cla
 	}
 	volume, problem, err := c.provideVolume(ctx, s, source, claims, call)
 	if volume.instead.Method != "" {
-		return change(volume.instead)
+		return changeMethod(branch, volume.instead), copiedBy(volume.instead), nil
 	}
 	if !volume.ready {
 		return result, problem, err
@@ -121,6 +116,16 @@ func (c *Controller) prepareCopy(ctx context.Context, s *state.State, claims cla
 		}
 	}
 	return result, problem, err
+}
+
+func changeMethod(branch *v1alpha1.PGCluster, choice state.MethodChoice) branchCopy {
+	status := branch.Status.Branch.DeepCopy()
+	status.Method, status.Message = choice.Method, choice.Message
+	return branchCopy{status: status}
+}
+
+func copiedBy(choice state.MethodChoice) health.Problem {
+	return health.Waiting(v1alpha1.ReasonBranching, "The source is copied by the method %s", choice.Method)
 }
 
 // claimToCopy is that of the member to copy, or nil.
