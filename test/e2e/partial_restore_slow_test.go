@@ -102,7 +102,6 @@ func TestPartialRestoreThatIsDisturbed(t *testing.T) {
 	start("undo")
 	u.run(0, fmt.Sprintf("howdah restore shop --database app --time %q --replace --as old --no-wait", before), "^PGRestore undo is doing this already")
 	c.Switchover()
-	c.AwaitHealthy()
 	sql("DROP ROLE gate")
 	u.await(0, "kubectl get pgrestore undo -o jsonpath='{.status.phase} {.status.attempts} {.status.copyName}'", "^Completed 2 old$")
 	awaitNothingLeft()

@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
@@ -110,7 +112,11 @@ func (o *restoreOptions) run(ctx context.Context, command *cobra.Command, cluste
 		}
 		// The archive is filed under the source's namespace, wherever the new cluster goes.
 		namespace := cmp.Or(*o.kubectl.Namespace, source.Namespace)
-		source.Namespace = cmp.Or(source.Namespace, namespace)
+		if source.Namespace == "" && namespace != "" {
+			source.Namespace = namespace
+			fmt.Fprintf(command.ErrOrStderr(), "Warning: the manifest has no metadata.namespace, so the backups are taken to be those of "+
+				"a cluster in %s. If it ran elsewhere, add that field.\n", namespace)
+		}
 		restored, err := restoredCluster(source, name, goal)
 		if err != nil {
 			return err
@@ -155,8 +161,7 @@ func (o *restoreOptions) run(ctx context.Context, command *cobra.Command, cluste
 	}
 	restore := restored.Spec.Bootstrap.Restore
 	restore.Source.Archive.ID, restore.SQL = o.archive, sql
-	// A cluster whose volumes are older than its archive has no primary, so its status lists no archives.
-	if o.archive == "" || !hasGoneBack(source) {
+	if !o.leavesCheckToRepository(source, backups.Items) {
 		restore.Source.Archive.ID, targets, err = archiveAmong(source, targets, backups.Items, o.archive, goal, time.Now())
 		if err != nil {
 			return err
@@ -188,6 +193,19 @@ func (o *restoreOptions) goal() (v1alpha1.RestoreTarget, error) {
 		goal.BackupRef = &v1alpha1.LocalReference{Name: o.backup}
 	}
 	return goal, nil
+}
+
+// leavesCheckToRepository reports whether Kubernetes cannot tell if --archive reaches the target. The PGBackups of an earlier
+// archive may have gone with their namespace. A cluster is replaced from such a one only if a member can check it first.
+func (o *restoreOptions) leavesCheckToRepository(source *v1alpha1.PGCluster, backups []v1alpha1.PGBackup) bool {
+	switch {
+	case o.archive == "":
+		return false
+	case hasGoneBack(source): // its volumes are older than its archive, so it has no primary, and its status lists no archives
+		return true
+	}
+	serves := meta.IsStatusConditionTrue(source.Status.Conditions, v1alpha1.ConditionAvailable)
+	return o.backup == "" && (serves || !o.replace) && !slices.Contains(archivesOf(source, backups), o.archive)
 }
 
 // chooseArchive sets --archive to the archive that the event of --before is in.

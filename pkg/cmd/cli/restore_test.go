@@ -143,3 +143,23 @@ func TestRestoredVolumesAreAsLargeAsTheSourcesHaveGrown(t *testing.T) {
 		t.Errorf("got %+v, %v", restored, err)
 	}
 }
+
+func TestAnArchiveWithoutPGBackupsIsLeftToTheRepository(t *testing.T) {
+	source := &v1alpha1.PGCluster{Status: v1alpha1.PGClusterStatus{Backup: &v1alpha1.BackupStatus{Archive: "new"}}}
+	source.Spec.Backup = &v1alpha1.Backup{}
+	for _, tc := range []struct {
+		archive          string
+		replace          bool
+		available        metav1.ConditionStatus
+		leftToRepository bool
+	}{
+		{"old", false, metav1.ConditionFalse, true}, {"old", true, metav1.ConditionTrue, true},
+		{"old", true, metav1.ConditionFalse, false}, {"new", false, metav1.ConditionTrue, false},
+	} {
+		source.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionAvailable, Status: tc.available}}
+		o := restoreOptions{archive: tc.archive, replace: tc.replace}
+		if got := o.leavesCheckToRepository(source, nil); got != tc.leftToRepository {
+			t.Errorf("%+v: got %t", tc, got)
+		}
+	}
+}

@@ -40,7 +40,7 @@ func archiveFor(source *v1alpha1.PGCluster, backups []v1alpha1.PGBackup, chosen 
 		}
 	}
 	if window == nil || window.RecoverableFrom == nil {
-		return "", fmt.Errorf("archive %q of cluster %s has no completed backup%s", cmp.Or(chosen, ptr.Deref(window, v1alpha1.BackupStatus{}).Archive),
+		return "", fmt.Errorf("archive %q of cluster %s has no completed backup among the PGBackups%s", cmp.Or(chosen, ptr.Deref(window, v1alpha1.BackupStatus{}).Archive),
 			source.Name, otherArchives(backups, ""))
 	}
 	switch {

@@ -88,7 +88,7 @@ func TestRestoringADatabase(t *testing.T) {
 	t.Run("in its place, and back", func(t *testing.T) {
 		a, request := a.on(t), orders
 		request.CopyName, request.Replace, request.Mark = "orders_old", true, "replacement"
-		standby := a.others(a.cluster.settled())[0]
+		standby := a.others(a.settled())[0]
 		login := " sslmode=require user=app dbname=orders password=" + appPassword
 		client, err := a.primary.connect("host=" + a.primary.ip + login)
 		must(t, err)
@@ -101,7 +101,7 @@ func TestRestoringADatabase(t *testing.T) {
 		eventually(t, func() error {
 			_, errClient := a.try(client, querySum)
 			if _, errReader := a.try(reader, querySum); errClient == nil || errReader == nil {
-				return fmt.Errorf("a session still reads the replaced database: %v and %v", errClient, errReader)
+				return fmt.Errorf("a session still reads the replaced database: %w and %w", errClient, errReader)
 			}
 			return nil
 		})

@@ -69,14 +69,14 @@ func (s *session) moveTable(ctx context.Context, table uint32, from, to string, 
 	}
 	var moves [][]string
 	for _, part := range parts {
-		name, schema := part.Name, part.Schema
+		name, schema := to, part.Schema
 		if moved, found := schemas[part.key()]; found {
 			schema = moved
 		}
-		if part.IsRoot {
-			name = to
-		} else if name, err = s.freeName(ctx, part, schema, from, to); err != nil {
-			return err
+		if !part.IsRoot {
+			if name, err = s.freeName(ctx, part, schema, from, to); err != nil {
+				return err
+			}
 		}
 		if name != part.Name {
 			if err := s.ExecFormat(ctx, `ALTER %s %I.%I RENAME TO %I`, part.Kind, part.Schema, part.Name, name); err != nil {

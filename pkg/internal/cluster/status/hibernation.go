@@ -6,6 +6,7 @@ import (
 	"github.com/howdah-operator/howdah/pkg/api/v1alpha1"
 	"github.com/howdah-operator/howdah/pkg/internal/cluster/state"
 	"github.com/howdah-operator/howdah/pkg/internal/health"
+	"github.com/howdah-operator/howdah/pkg/internal/naming"
 )
 
 // reportHibernation is reportMembers for a hibernated cluster, whose members are meant to be down.
@@ -28,6 +29,10 @@ func hibernationProgress(s *state.State) health.Problem {
 	if left := s.Where(func(m *state.Member) bool { return m.Pod != nil }); len(left) > 0 {
 		return health.Waiting(v1alpha1.ReasonHibernating, "These members have yet to stop, the primary last: %s",
 			state.JoinNames(left))
+	}
+	if s.Cluster.Annotations[naming.AnnotationReplacing] != "" {
+		return health.Waiting(v1alpha1.ReasonHibernated,
+			"All members were stopped by howdah restore --replace, and their volumes are kept. If that command was interrupted, run it again")
 	}
 	return health.Waiting(v1alpha1.ReasonHibernated,
 		"All members are stopped, and their volumes are kept. Set spec.hibernated to false to resume")
