@@ -2,7 +2,6 @@ package agentapi
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net/http"
 	"time"
@@ -176,21 +175,5 @@ func (c *Client) EndSessions(ctx context.Context, request EndSessionsRequest) er
 
 // PartialTunnel returns a connection to the socket of the primary's PostgreSQL.
 func (c *Client) PartialTunnel(ctx context.Context, ticket, key string) (io.ReadWriteCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+c.address+PathPartialTunnel, nil)
-	if err != nil {
-		return nil, err
-	}
-	request.Header = http.Header{
-		"Authorization": {c.authorization}, "Connection": {"Upgrade"}, "Upgrade": {PartialTunnelProtocol},
-		HeaderTicket: {ticket}, HeaderRestoreKey: {key},
-	}
-	response, err := c.do(request)
-	if err != nil {
-		return nil, err
-	}
-	if conn, ok := response.Body.(io.ReadWriteCloser); ok && response.StatusCode == http.StatusSwitchingProtocols {
-		return conn, nil
-	}
-	refusal := &RefusedError{Code: response.StatusCode, Message: "the primary's agent answered " + response.Status}
-	return nil, errors.Join(refusal, response.Body.Close())
+	return c.upgrade(ctx, PathPartialTunnel, PartialTunnelProtocol, http.Header{HeaderTicket: {ticket}, HeaderRestoreKey: {key}})
 }

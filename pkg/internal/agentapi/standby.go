@@ -2,7 +2,6 @@ package agentapi
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net/http"
 	"strings"
@@ -105,17 +104,5 @@ const RelayProtocol = "howdah-relay"
 
 // Relay opens a connection to PathRelay. ctx limits only the time to open it.
 func (c *Client) Relay(ctx context.Context) (io.ReadWriteCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+c.address+PathRelay, nil)
-	if err != nil {
-		return nil, err
-	}
-	request.Header = http.Header{"Authorization": {c.authorization}, "Connection": {"Upgrade"}, "Upgrade": {RelayProtocol}}
-	response, err := c.do(request)
-	if err != nil {
-		return nil, err
-	}
-	if conn, ok := response.Body.(io.ReadWriteCloser); ok && response.StatusCode == http.StatusSwitchingProtocols {
-		return conn, nil
-	}
-	return nil, errors.Join(&RefusedError{Code: response.StatusCode, Message: "the agent answered " + response.Status}, response.Body.Close())
+	return c.upgrade(ctx, PathRelay, RelayProtocol, http.Header{})
 }

@@ -3,7 +3,6 @@ package agentapi
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -76,21 +75,5 @@ func (c *Client) StandbyBackup(ctx context.Context, request StandbyBackupRequest
 
 // BackupTunnel returns the input and output of a pgBackRest process on the primary.
 func (c *Client) BackupTunnel(ctx context.Context, ticket, command string) (io.ReadWriteCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+c.address+PathBackupTunnel, nil)
-	if err != nil {
-		return nil, err
-	}
-	request.Header = http.Header{
-		"Authorization": {c.authorization}, "Connection": {"Upgrade"}, "Upgrade": {BackupTunnelProtocol},
-		HeaderTicket: {ticket}, HeaderRemoteCommand: {command},
-	}
-	response, err := c.do(request)
-	if err != nil {
-		return nil, err
-	}
-	if conn, ok := response.Body.(io.ReadWriteCloser); ok && response.StatusCode == http.StatusSwitchingProtocols {
-		return conn, nil
-	}
-	refusal := &RefusedError{Code: response.StatusCode, Message: "the primary's agent answered " + response.Status}
-	return nil, errors.Join(refusal, response.Body.Close())
+	return c.upgrade(ctx, PathBackupTunnel, BackupTunnelProtocol, http.Header{HeaderTicket: {ticket}, HeaderRemoteCommand: {command}})
 }

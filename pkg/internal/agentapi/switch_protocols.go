@@ -1,8 +1,10 @@
 package agentapi
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 )
@@ -21,4 +23,24 @@ func SwitchProtocols(w http.ResponseWriter, protocol string) (net.Conn, error) {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return conn, nil
+}
+
+// upgrade asks for another protocol, and returns the connection that speaks it. It adds to header.
+func (c *Client) upgrade(ctx context.Context, path, protocol string, header http.Header) (io.ReadWriteCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+c.address+path, nil)
+	if err != nil {
+		return nil, err
+	}
+	header.Set("Authorization", c.authorization)
+	header.Set("Connection", "Upgrade")
+	header.Set("Upgrade", protocol)
+	request.Header = header
+	response, err := c.do(request)
+	if err != nil {
+		return nil, err
+	}
+	if conn, ok := response.Body.(io.ReadWriteCloser); ok && response.StatusCode == http.StatusSwitchingProtocols {
+		return conn, nil
+	}
+	return nil, errors.Join(&RefusedError{Code: response.StatusCode, Message: "the agent answered " + response.Status}, response.Body.Close())
 }

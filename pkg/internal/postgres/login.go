@@ -107,7 +107,12 @@ func (in Instance) Connect(ctx context.Context) (session *Session, err error) {
 
 // ConnectAsUsual is Connect without any fallback.
 func (in Instance) ConnectAsUsual(ctx context.Context) (*Session, error) {
-	config, err := in.localConfig(adminDatabase)
+	return in.ConnectTo(ctx, adminDatabase)
+}
+
+// ConnectTo opens a superuser's session in one database. It takes no reserved slot but the superusers'.
+func (in Instance) ConnectTo(ctx context.Context, database string) (*Session, error) {
+	config, err := in.localConfig(database)
 	if err != nil {
 		return nil, err
 	}

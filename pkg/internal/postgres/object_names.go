@@ -61,16 +61,3 @@ func (s *Session) CheckpointTimeout(ctx context.Context) (time.Duration, error) 
 	err := s.conn.QueryRow(ctx, `SELECT setting::int8 FROM pg_settings WHERE name = 'checkpoint_timeout'`).Scan(&seconds)
 	return time.Duration(seconds) * time.Second, err
 }
-
-// ConnectTo opens a superuser's session in one database. It takes no reserved slot but the superusers'.
-func (in Instance) ConnectTo(ctx context.Context, database string) (*Session, error) {
-	config, err := in.localConfig(database)
-	if err != nil {
-		return nil, err
-	}
-	conn, err := pgx.ConnectConfig(ctx, config)
-	if err != nil {
-		return nil, err
-	}
-	return &Session{conn: conn}, nil
-}
