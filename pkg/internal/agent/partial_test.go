@@ -174,10 +174,10 @@ func TestRestoringATable(t *testing.T) {
 		a := a.on(t)
 		request := agentapi.PartialRestore{Database: "app", Schema: "public", Table: "invoices", FromCopy: "invoices_before", CopyName: "x", Replace: true}
 		for cause, sql := range map[string][2]string{
-			"lines_invoice_fkey":   {"INSERT INTO lines VALUES (40)", "DELETE FROM lines WHERE invoice = 40"},
-			"materialized view public.kept would":     {"CREATE MATERIALIZED VIEW kept AS TABLE invoices", "DROP MATERIALIZED VIEW kept"},
-			"publication feed":     {"CREATE PUBLICATION feed FOR TABLE invoices", "DROP PUBLICATION feed"},
-			"all tables in schema": {"CREATE PUBLICATION feed FOR TABLES IN SCHEMA public", "DROP PUBLICATION feed"},
+			"lines_invoice_fkey":                  {"INSERT INTO lines VALUES (40)", "DELETE FROM lines WHERE invoice = 40"},
+			"materialized view public.kept would": {"CREATE MATERIALIZED VIEW kept AS TABLE invoices", "DROP MATERIALIZED VIEW kept"},
+			"publication feed":                    {"CREATE PUBLICATION feed FOR TABLE invoices", "DROP PUBLICATION feed"},
+			"all tables in schema":                {"CREATE PUBLICATION feed FOR TABLES IN SCHEMA public", "DROP PUBLICATION feed"},
 			"is not a copy of": {
 				"ALTER TABLE invoices_before RENAME TO mine; CREATE TABLE invoices_before (n int)",
 				"DROP TABLE invoices_before; ALTER TABLE mine RENAME TO invoices_before",

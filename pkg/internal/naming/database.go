@@ -13,8 +13,10 @@ const (
 	// AnnotationRotate, on a PGDatabase, asks for a new password whenever it gets a new value.
 	AnnotationRotate = "howdah.dev/rotate"
 	// AnnotationArchiveRequest, on a PGDatabase, holds an agentapi.TenantArchiveRequest while howdah history or howdah
-	// dumps runs. The operator puts an agentapi.TenantArchiveReply in AnnotationArchiveReply, for as long as that is there.
-	AnnotationArchiveRequest, AnnotationArchiveReply = "howdah.dev/archive-request", "howdah.dev/archive-reply"
+	// dumps runs.
+	AnnotationArchiveRequest = "howdah.dev/archive-request"
+	// AnnotationArchiveReply, on a PGDatabase, holds the operator's agentapi.TenantArchiveReply for as long as the request is there.
+	AnnotationArchiveReply = "howdah.dev/archive-reply"
 	// FinalizerDatabase holds a PGDatabase until its database has been dropped.
 	FinalizerDatabase = "howdah.dev/drop-database"
 	// KeyLogins, in DatabaseLoginsSecret, is JSON.
