@@ -36,8 +36,8 @@ func (f *beforeFlag) Set(id string) error {
 	return err
 }
 
-// uncheckedTarget is for a caller that checks the ID against the cluster's archive later.
-func (f beforeFlag) uncheckedTarget() (v1alpha1.RestoreTarget, error) {
+// target does not show that the ID is of the cluster's archive. findArchive does.
+func (f beforeFlag) target() (v1alpha1.RestoreTarget, error) {
 	lsn, err := agentapi.EventLSN(string(f))
 	if err != nil {
 		return v1alpha1.RestoreTarget{}, usageErrorf("--before: %w", err)
@@ -45,22 +45,22 @@ func (f beforeFlag) uncheckedTarget() (v1alpha1.RestoreTarget, error) {
 	return v1alpha1.RestoreTarget{LSN: lsn.String()}, nil
 }
 
-// target also finds, among the archives, the one that the event is in.
-func (f beforeFlag) target(archives ...string) (goal v1alpha1.RestoreTarget, archive string, _ error) {
+// findArchive returns the one among the archives that the event is in.
+func (f beforeFlag) findArchive(archives ...string) (string, error) {
 	lsn, err := agentapi.EventLSN(string(f))
 	if err != nil {
-		return goal, "", usageErrorf("--before: %w", err)
+		return "", usageErrorf("--before: %w", err)
 	}
 	for _, archive := range archives {
 		if agentapi.EventID(archive, lsn) == string(f) {
-			return v1alpha1.RestoreTarget{LSN: lsn.String()}, archive, nil
+			return archive, nil
 		}
 	}
 	if len(archives) == 0 {
-		return goal, "", errors.New("--before needs the cluster's archive, which its status does not name. Give the one " +
+		return "", errors.New("--before needs the cluster's archive, which its status does not name. Give the one " +
 			"that howdah history printed with --archive")
 	}
-	return goal, "", fmt.Errorf("%s is no event of archive %s. It is mistyped, or is from another cluster, or from before this one "+
+	return "", fmt.Errorf("%s is no event of archive %s. It is mistyped, or is from another cluster, or from before this one "+
 		"was restored or upgraded. For an earlier archive, restore the whole cluster with --archive", string(f), strings.Join(archives, " or "))
 }
 

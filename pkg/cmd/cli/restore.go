@@ -188,7 +188,7 @@ func (o *restoreOptions) goal() (v1alpha1.RestoreTarget, error) {
 			return goal, usageErrorf("--lsn: %w", err)
 		}
 	case o.before != "":
-		return o.before.uncheckedTarget()
+		return o.before.target()
 	case o.backup != "":
 		goal.BackupRef = &v1alpha1.LocalReference{Name: o.backup}
 	}
@@ -213,9 +213,9 @@ func (o *restoreOptions) chooseArchive(source *v1alpha1.PGCluster, backups []v1a
 	switch {
 	case o.before == "":
 	case o.archive != "":
-		_, _, err = o.before.target(o.archive)
+		_, err = o.before.findArchive(o.archive)
 	default:
-		_, o.archive, err = o.before.target(archivesOf(source, backups)...)
+		o.archive, err = o.before.findArchive(archivesOf(source, backups)...)
 	}
 	return err
 }

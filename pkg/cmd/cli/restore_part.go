@@ -223,7 +223,7 @@ func (o *restoreOptions) checkSubject(ctx context.Context, t *target, tenant boo
 		}
 	}
 	if err == nil && o.before != "" {
-		_, _, err = o.before.target(archivesOf(cluster, nil)...)
+		_, err = o.before.findArchive(archivesOf(cluster, nil)...)
 	}
 	return err
 }
