@@ -118,7 +118,7 @@ func TestLab(t *testing.T) {
 			released := must(t, kubectlTrial+"get pvc data-db-2 -o jsonpath={.spec.volumeName}")
 			must(t, kubectlTrial+"scale statefulset/db --replicas=2 && "+kubectlTrial+"delete pvc data-db-2")
 			eventually(t, kubectlTrial+"get pv --ignore-not-found "+released, "")
-			eventually(t, "losetup --list | grep -c "+site.Name, "2")
+			eventually(t, "losetup --list | grep -c "+site.Name+"/node", "2")
 		}},
 		{"down clears a crashed lab with a frozen volume and a client", func(t *testing.T) {
 			must(t, "lab exec -- sh -c 'sleep 600 >/dev/null 2>&1 &' && lab volume freeze "+volume)
