@@ -60,8 +60,8 @@ const gatedTable = `SET ROLE app;
 		RETURN true; END$$;
 	CREATE TABLE gated (n int CHECK (passes())) TABLESPACE cold; INSERT INTO gated VALUES (7)`
 
+// TestPartialRestoreThatIsDisturbed stops the operator, so it runs alone.
 func TestPartialRestoreThatIsDisturbed(t *testing.T) {
-	t.Parallel()
 	c := harness.Open(t).Prepare(harness.Members(2), harness.WithBackups, func(spec *v1alpha1.PGClusterSpec) {
 		spec.Storage.WAL = &v1alpha1.WALStorage{Size: resource.MustParse("1Gi")}
 	})
@@ -107,6 +107,20 @@ func TestPartialRestoreThatIsDisturbed(t *testing.T) {
 	awaitNothingLeft()
 	wantAnswer(t, c.URI(), "TABLE gated", "7")
 	c.AwaitHealthy()
+
+	t.Log("no operator from the load until the end")
+	sql("CREATE ROLE gate; DELETE FROM gated")
+	sql("DROP DATABASE old")
+	start("unattended")
+	resume := c.Inject(c.StopOperator())
+	sql("DROP ROLE gate")
+	c.Await("the replacement", func() error {
+		got, err := tenantQuery(c.Context(), c.URI(), "TABLE gated")
+		return harness.Expect(got == "7", "the table has %q, and the error is %v", got, err)
+	})
+	resume()
+	u.await(0, "kubectl get pgrestore unattended -o jsonpath='{.status.phase} {.status.attempts} {.status.copyName}'", "^Completed 1 old$")
+	awaitNothingLeft()
 
 	t.Log("too little space")
 	sql("CREATE TABLE ballast AS SELECT repeat('x', 1000) FROM generate_series(1, 150000)")
